@@ -1,0 +1,3 @@
+from hsmap.cli.main import main
+
+main()

@@ -1,0 +1,68 @@
+"""The `hsmap` command. Each command imports its work when it runs, which keeps `--help` instant."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import hsmap
+from hsmap.cli import calibrate, convert, demo, extract, info, layers, mapping, predict, train
+from hsmap.errors import HsmapError, HsmapWarning
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    demo.demo,
+    info.info,
+    calibrate.calibrate,
+    convert.convert,
+    layers.layers,
+    extract.extract,
+    train.train,
+    predict.predict,
+):
+    app.command()(command)
+app.command("map")(mapping.map_trait)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"hsmap {hsmap.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Plant trait maps from UAV and airborne hyperspectral flights.
+
+    The main job is calibrate, extract, train, map. To see it run: hsmap demo FOLDER
+    """
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers are the threads, and this starts faster
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", HsmapWarning)
+        warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+        try:
+            app(calibrate.one_reference_each(sys.argv[1:]), prog_name="hsmap")
+        except HsmapError as error:
+            sys.exit(f"error: {error}")
+        except OSError as error:
+            sys.exit(f"error: {error.filename or 'A file'} cannot be used: {error.strerror or error}. Check the path.")

@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import hsmap
+from hsmap.cli import options as o
+from hsmap.cli.running import keywords, show
+
+CELL_HELP = "auto (the finest scale at which the model holds), native (every pixel), or metres."
+
+
+def map_trait(
+    cube: o.Cube,
+    model: o.ModelFile,
+    output: o.Output,
+    calibration: o.Calibration = None,
+    cell_size: Annotated[str, Option(metavar="SIZE", help=CELL_HELP)] = "auto",
+    plots: Annotated[Path | None, Option(metavar="FILE", help="Use only the pixels inside these polygons.")] = None,
+    mask: o.Mask = None,
+    range: Annotated[str | None, Option("--range", metavar="LO:HI", help="The ends of the colour scale.")] = None,
+    keep_flagged: Annotated[
+        bool, Option("--keep-flagged", help="Keep the values of cells unlike the training data.")
+    ] = False,
+    wavelengths: o.Wavelengths = None,
+    scale: o.Scale = None,
+    nodata: o.Nodata = None,
+    plots_crs: o.PlotsCrs = None,
+    workers: o.Workers = None,
+    overwrite: o.Overwrite = False,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Map a trait, with its uncertainty and flags, for QGIS.
+
+    Beside x.tif come x_uncertainty.tif (half the 90% interval), x_flags.tif (0 predicted, 1 unlike the
+    training data, 2 masked, 255 no data) and a style for each.
+
+    \b
+    Example:
+      hsmap map flight.bil --calibration line.json --model ccc.hsmap -o ccc.tif
+    """
+    given = dict(locals())
+    from hsmap.report.text import map_summary
+    from hsmap.workflows.mapping import plan_map
+
+    raster = plan_map(**keywords(given, "workers"))
+    with hsmap.progress(not quiet):
+        written = hsmap.write(raster, output, overwrite=overwrite, workers=workers)
+    show(given, *map_summary(raster.grid, raster.tags, written.statistics), written.files)

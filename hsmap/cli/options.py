@@ -1,0 +1,54 @@
+"""Options that several commands share, each declared once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Cube = Annotated[Path, Argument(metavar="CUBE", help="An ENVI or GeoTIFF cube.")]
+Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+ModelFile = Annotated[Path, Option("--model", metavar="FILE", help="The model that `hsmap train` wrote.")]
+
+Calibration = Annotated[
+    Path | None, Option(metavar="FILE", help="The line from `hsmap calibrate`, applied while reading.")
+]
+Wavelengths = Annotated[
+    Path | None, Option(metavar="FILE", help="A list of the bands' wavelengths, if the cube has none.")
+]
+Scale = Annotated[float | None, Option(metavar="N", help="The stored value for a reflectance of 1, such as 10000.")]
+Nodata = Annotated[float | None, Option(metavar="V", help="The stored value that means no data.")]
+Mask = Annotated[
+    str | None,
+    Option(
+        metavar="KEEP", help='What to keep: a test like "NDVI>0.4", vegetation, sunlit, or a raster or vector file.'
+    ),
+]
+PlotsCrs = Annotated[
+    str | None, Option(metavar="CRS", help="The shapes' coordinate system, if they have none: EPSG:32633.")
+]
+LabTable = Annotated[
+    Path | None, Option("--table", metavar="FILE", help="Lab values to join by --id (CSV, TSV or xlsx).")
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read from a workbook.")]
+
+Texture = Annotated[
+    str | None,
+    Option(
+        metavar="NM,...",
+        help="Wavelengths for the eight GLCM measures; or default; or a model, to repeat its settings.",
+    ),
+]
+Window = Annotated[int, Option(metavar="N", help="The texture window's side, in pixels.")]
+Levels = Annotated[int, Option(metavar="N", help="The number of grey levels for texture.")]
+Shift = Annotated[
+    str, Option(metavar="ROWS,COLS", help="The step to each pixel's partner; all averages four directions.")
+]
+GreyRange = Annotated[
+    str | None, Option(metavar="LO:HI", help="The values that the grey levels span. By default, robust percentiles.")
+]
+
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same numbers.")]
+Workers = Annotated[int | None, Option(metavar="N", help="How many threads work. By default one a core, up to 8.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress bars and no summary.")]

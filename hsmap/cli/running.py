@@ -1,0 +1,61 @@
+"""What every command does with its options and its result."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hsmap.workflows.blocks import Raster
+
+OWN_OPTIONS = ("output", "overwrite", "as_json", "quiet")
+
+
+def keywords(options: Mapping[str, Any], *besides: str) -> dict[str, Any]:
+    """A command's options as its function's keywords, which have the same names."""
+    return {name: value for name, value in options.items() if name not in (*OWN_OPTIONS, *besides)}
+
+
+def inputs(options: Mapping[str, Any]) -> list[Path]:
+    """Every file that the options name, other than the output."""
+    from hsmap.io.files import with_companions
+
+    values = [value if isinstance(value, list) else [value] for value in keywords(options).values()]
+    return with_companions(*(value for group in values for value in group if isinstance(value, Path)))
+
+
+def refuse_early(files: Sequence[Path], options: Mapping[str, Any]) -> None:
+    """Refuse an output that may not be written before the work is done, not after."""
+    from hsmap.io.staging import check_outputs
+
+    check_outputs(files, inputs(options), options["overwrite"])
+
+
+def show(
+    options: Mapping[str, Any], values: Mapping[str, Any], facts: Mapping[str, str], files: Sequence[Path] = ()
+) -> None:
+    """Print a result: `values` for --json, else the lines in `facts`."""
+    from hsmap.report.text import aligned
+
+    names = [str(file) for file in files]
+    if options["as_json"]:
+        print(json.dumps({**values, **({"files": names} if names else {})}, allow_nan=False))
+    elif not options.get("quiet"):
+        shown = [name for name in names if not name.endswith(".qml")]
+        print(aligned({**facts, **({"Wrote": ", ".join(shown)} if shown else {})}))
+
+
+def write_stack(raster: "Raster", options: Mapping[str, Any]) -> None:
+    """Write the result of `convert` or `layers`, and say what it holds."""
+    import hsmap
+    from hsmap.errors import listed
+
+    with hsmap.progress(not options["quiet"]):
+        written = hsmap.write(raster, options["output"], overwrite=options["overwrite"], workers=options["workers"])
+    grid, bands = raster.grid, raster.bands
+    values = {"width": grid.width, "height": grid.height, "bands": len(bands), "band_names": list(bands.names)}
+    facts = {
+        "Size": f"{grid.width} x {grid.height} pixels",
+        "Bands": str(bands) if bands.spectral else listed(bands.names, 12),
+    }
+    show(options, values, facts, written.files)

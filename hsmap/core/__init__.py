@@ -1,0 +1,1 @@
+"""Values with no I/O: bands, grids, cubes, calibrations and statistics."""

@@ -1,0 +1,134 @@
+"""The bands of a cube or a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hsmap.errors import HsmapError
+
+WATER_VAPOUR = ((1340, 1445), (1790, 1955))
+SAME_NM = 0.011  # wavelengths rounded to two decimals still name the same band
+NEIGHBOUR_NM = 15
+NEAREST_NM = 10
+
+
+def label(wavelength: float) -> str:
+    """A wavelength as a column is named: `550`, `704.51`."""
+    return f"{wavelength:.4f}".rstrip("0").rstrip(".")
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """Names, centres and widths in nm (NaN where unknown), and which bands are good.
+
+    `spacing` is kept from the whole set, so that a few bands taken from it keep their widths.
+    """
+
+    names: tuple[str, ...]
+    wavelengths: np.ndarray
+    fwhm: np.ndarray
+    spacing: np.ndarray
+    good: np.ndarray
+
+    def __post_init__(self) -> None:
+        arrays = self.wavelengths, self.fwhm, self.spacing, self.good
+        if any(array.shape != (len(self.names),) for array in arrays):
+            raise ValueError("the lists that describe the bands differ in length")
+
+    @classmethod
+    def at(cls, wavelengths: ArrayLike, fwhm: ArrayLike | None = None) -> "Bands":
+        """Bands at these wavelengths, in the order given."""
+        centres = np.asarray(wavelengths, float)
+        distinct, place = np.unique(centres, return_inverse=True)
+        steps = np.concatenate([[np.nan], np.diff(distinct), [np.nan]])
+        spacing = np.nan_to_num(np.fmin(steps[:-1], steps[1:]), nan=1.0)[place]
+        widths = np.full(len(centres), np.nan) if fwhm is None else np.asarray(fwhm, float)
+        widths = np.where(widths > 0, widths, np.nan)
+        return cls(tuple(map(label, centres)), centres, widths, spacing, np.ones(len(centres), bool))
+
+    @classmethod
+    def named(cls, names: Sequence[str]) -> "Bands":
+        """The layers of a raster that has no wavelengths."""
+        unknown = np.full(len(names), np.nan)
+        return cls(tuple(names), unknown, unknown, unknown, np.ones(len(names), bool))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __str__(self) -> str:
+        count = f"{len(self)} band{'s' * (len(self) != 1)}"
+        return f"{count}, {self.span()}" if self.spectral else f"{count} with no wavelengths"
+
+    @property
+    def spectral(self) -> bool:
+        return len(self) > 0 and bool(np.isfinite(self.wavelengths).all())
+
+    @property
+    def widths(self) -> np.ndarray:
+        return np.where(np.isnan(self.fwhm), self.spacing, self.fwhm)
+
+    @property
+    def water_vapour(self) -> np.ndarray:
+        return np.any([(self.wavelengths >= lo) & (self.wavelengths <= hi) for lo, hi in WATER_VAPOUR], 0)
+
+    def require_wavelengths(self) -> None:
+        if not self.spectral:
+            raise HsmapError("its bands have no wavelengths. List them in a file and pass --wavelengths.")
+
+    def take(self, which: np.ndarray) -> "Bands":
+        """The bands at these positions, or where a boolean array is true."""
+        chosen = np.arange(len(self))[which]
+        arrays = self.wavelengths, self.fwhm, self.spacing, self.good
+        return Bands(tuple(self.names[i] for i in chosen), *(array[chosen] for array in arrays))
+
+    def without(self, bad: np.ndarray) -> "Bands":
+        """The same bands, with more of them marked bad."""
+        return replace(self, good=np.logical_and(self.good, ~bad))
+
+    def matches(self, other: "Bands") -> bool:
+        if len(self) != len(other) or self.spectral != other.spectral:
+            return False
+        return not self.spectral or np.allclose(self.wavelengths, other.wavelengths, rtol=0, atol=SAME_NM)
+
+    def runs(self) -> list[np.ndarray]:
+        """The positions of each stretch of good bands that has no gap in it."""
+        good = np.flatnonzero(self.good)
+        usual = np.maximum(self.spacing[good][:-1], self.spacing[good][1:])
+        gap = (np.diff(good) > 1) | (np.diff(self.wavelengths[good]) > np.maximum(3 * usual, NEIGHBOUR_NM))
+        return np.split(good, np.flatnonzero(gap) + 1) if len(good) else []
+
+    def span(self, which: np.ndarray | None = None) -> str:
+        """The range of the bands, or the stretches where `which` is true, for a message."""
+        chosen = np.arange(len(self)) if which is None else np.flatnonzero(which)
+        if not self.spectral:
+            return ", ".join(self.names[i] for i in chosen[:6])
+        parts = [self.wavelengths[run] for run in np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)]
+        text = [f"{p.min():.0f}-{p.max():.0f}" if len(p) > 1 else f"{p[0]:.0f}" for p in parts]
+        return ", ".join(text[:6]) + (", ..." if len(text) > 6 else "") + " nm"
+
+    def nearest(self, wavelength: float, within: float = NEAREST_NM) -> int:
+        """The nearest good band, which must lie within `within` nm or half its own width."""
+        self.require_wavelengths()
+        distance = np.where(self.good, np.abs(self.wavelengths - wavelength), np.inf)
+        distance[distance > np.fmax(within, self.fwhm / 2)] = np.inf
+        if np.isinf(distance.min()):
+            raise HsmapError(f"it has no good band near {wavelength:g} nm ({self}).")
+        return int(distance.argmin())
+
+    def look_up(self, wavelength: float) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and weights that give the reflectance at a wavelength, as in `R705`."""
+        offset = np.where(self.good, self.wavelengths - wavelength, np.nan)
+        below = np.flatnonzero((offset < 0) & (offset >= -NEIGHBOUR_NM))
+        above = np.flatnonzero((offset > 0) & (offset <= NEIGHBOUR_NM))
+        if len(below) and len(above) and np.nanmin(np.abs(offset)) > 1e-6:
+            pair = np.array([below[-1], above[0]])
+            return pair, np.abs(offset[pair[::-1]]) / np.ptp(offset[pair])
+        return np.array([self.nearest(wavelength)]), np.ones(1)
+
+    def between(self, low: float, high: float) -> np.ndarray:
+        """The positions of the good bands in a range."""
+        self.require_wavelengths()
+        inside = (self.wavelengths >= low - SAME_NM) & (self.wavelengths <= high + SAME_NM)
+        return np.flatnonzero(np.logical_and(inside, self.good))

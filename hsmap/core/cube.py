@@ -1,0 +1,139 @@
+"""A cube: a small picklable value that reads windows of itself on demand."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from hsmap.core.bands import Bands
+from hsmap.core.calibration import Calibration
+from hsmap.core.grid import Grid, Window
+from hsmap.errors import HsmapError
+
+if TYPE_CHECKING:
+    import xarray
+
+FILL = -9999  # the field's usual fill value, often undeclared; the other usual ones lie below it
+WITNESSES = 5
+
+
+class Source(Protocol):
+    """Stored pixels. A source holds no open handle, so it can be sent to any worker."""
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        """The rows and columns that are stored together."""
+
+    def read(self, window: Window, bands: np.ndarray) -> np.ndarray:
+        """A new C-ordered float32 array of bands by rows by columns. The window lies inside the image."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cube:
+    """An image with its bands, opened by `hsmap.open_cube`. Nothing is read until it is needed.
+
+    A value is stored x `gain` + `offset`, as the file declares. It is then put through the
+    `calibration` if there is one, and otherwise divided by `scale`.
+    """
+
+    name: str
+    grid: Grid
+    bands: Bands
+    source: Source
+    stored: np.ndarray  # each band's position in the source
+    layout: str
+    files: tuple[Path, ...] = ()
+    gain: np.ndarray | float = 1.0  # in the source's order, as is the offset
+    offset: np.ndarray | float = 0.0
+    scale: float = 1.0
+    nodata: float | None = None
+    calibration: Calibration | None = None
+
+    def __repr__(self) -> str:
+        state = ", calibrated" if self.calibration else ""
+        return f"<Cube {self.name}: {self.grid.width} x {self.grid.height} pixels, {self.bands}{state}>"
+
+    def ascending(self) -> "Cube":
+        """The cube with its bands in order of wavelength, and any band that repeats a wavelength bad."""
+        if not self.bands.spectral:
+            return self
+        order = np.lexsort((~self.bands.good, self.bands.wavelengths))
+        bands = self.bands.take(order)
+        repeats = np.array([False, *(a == b for a, b in zip(bands.names, bands.names[1:], strict=False))])
+        return replace(self, bands=bands.without(repeats), stored=self.stored[order])
+
+    def calibrated(self, calibration: Calibration) -> "Cube":
+        """The cube in reflectance. The line is applied while reading, so no copy is made."""
+        if not calibration.bands.matches(self.bands):
+            raise HsmapError(
+                f"{self.name} has other bands ({self.bands}) than the calibration was fitted to "
+                f"({calibration.bands}). Run `hsmap calibrate` on a cube from the same sensor and settings."
+            )
+        if calibration.columns not in (None, self.grid.width):
+            raise HsmapError(
+                f"{self.name} is {self.grid.width} pixels wide, but the calibration's frames are "
+                f"{calibration.columns}. Apply it to scans as recorded, before cropping or rectifying."
+            )
+        return replace(self, calibration=calibration, bands=self.bands.without(~calibration.fitted))
+
+    def to_xarray(self) -> "xarray.DataArray":
+        """A lazy float32 array of (wavelength, y, x), NaN where data is missing or a band is bad."""
+        from hsmap.workflows.labelled import cube_array
+
+        return cube_array(self)
+
+    def read(self, window: Window, bands: np.ndarray | None = None) -> np.ndarray:
+        """Float32 bands by rows by columns; NaN where data is missing or the window leaves the image."""
+        bands = np.arange(len(self.bands)) if bands is None else bands
+        inside = window.overlap(self.grid.window)
+        if inside != window or not len(bands):
+            values = np.full((len(bands), *window.shape), np.nan, np.float32)
+            if inside.size and len(bands):
+                values[:, *inside.within(window).slices] = self.read(inside, bands)
+            return values
+        values = self.source.read(window, self.stored[bands])
+        self._blank(values, window, bands)
+        columns = window.slices[1] if self.calibration and self.calibration.columns else slice(None)
+        gain, offset = (part[bands, :, columns] for part in self._line)
+        if (gain != 1).any():
+            values *= gain
+        if offset.any():
+            values += offset
+        return values
+
+    @cached_property
+    def _line(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every correction as one gain and offset, shaped to broadcast over a block."""
+        count = len(self.bands)
+        gain, offset = (np.broadcast_to(x, count)[self.stored, None] for x in (self.gain, self.offset))
+        if self.calibration:
+            slope = self.calibration.gain.reshape(count, -1)
+            gain, offset = gain * slope, offset * slope + self.calibration.offset.reshape(count, -1)
+        else:
+            gain, offset = gain / self.scale, offset / self.scale
+        gain = np.where(self.bands.good[:, None], gain, np.nan)
+        return gain[:, None].astype(np.float32), offset[:, None].astype(np.float32)
+
+    def _blank(self, values: np.ndarray, window: Window, bands: np.ndarray) -> None:
+        """Turn stored fill values into NaN, in place."""
+        # In a spectrum a lone zero is a dark band. Only a pixel that is zero throughout is missing.
+        spectra = len(self.bands) >= (3 if self.bands.spectral else 12)
+        if spectra and not values[len(values) // 2].all():
+            empty = _all_zero(values)
+            if len(bands) < len(self.bands) and empty.any():
+                witnesses = np.linspace(0, len(self.bands) - 1, WITNESSES).astype(int)
+                empty &= _all_zero(self.source.read(window, np.unique(self.stored[witnesses])))
+            values += np.where(empty, np.float32(np.nan), np.float32(0))
+        if self.source.dtype.kind != "u" and np.fmin.reduce(values, axis=None) <= FILL:
+            values[values <= FILL] = np.nan
+        if self.nodata is not None and self.nodata > FILL and not (spectra and self.nodata == 0):
+            values[values == np.float32(min(self.nodata, float(np.finfo(np.float32).max)))] = np.nan
+
+
+def _all_zero(values: np.ndarray) -> np.ndarray:
+    return np.bitwise_or.reduce(values.view(np.uint32), axis=0) == 0

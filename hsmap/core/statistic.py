@@ -1,0 +1,69 @@
+"""The statistic that turns the pixels of a plot or a cell into one spectrum."""
+
+import re
+
+import numpy as np
+
+from hsmap.errors import HsmapError
+
+QUANTILES = {"median": 0.5, "min": 0.0, "max": 1.0}
+
+
+def check_statistic(name: str) -> str:
+    """The statistic's usual spelling."""
+    name = name.strip().lower().replace("std", "sd")
+    if name not in (*QUANTILES, "mean", "sd") and not re.fullmatch(r"p(\d\d?(\.\d+)?|100)", name):
+        raise HsmapError(f"--stat cannot be '{name}'. Use median, mean, sd, min, max or a percentile like p10.")
+    return name
+
+
+def reduce(values: np.ndarray, statistic: str) -> np.ndarray:
+    """The statistic along the last axis, skipping NaN. `values` may be reordered in place."""
+    if values.shape[-1] == 0:
+        return np.full(values.shape[:-1], np.nan, np.float32)
+    if statistic in ("mean", "sd"):
+        return _moment(values, statistic)
+    return _quantile(values, QUANTILES[statistic] if statistic in QUANTILES else float(statistic[1:]) / 100)
+
+
+def reduce_cells(values: np.ndarray, cell: int, statistic: str) -> np.ndarray:
+    """The statistic of each square of `cell` pixels, in layers by rows by columns of whole cells."""
+    layers, rows, columns = len(values), values.shape[1] // cell, values.shape[2] // cell
+    squares = values.reshape(layers, rows, cell, columns, cell).swapaxes(2, 3)
+    return reduce(squares.reshape(layers, rows, columns, cell * cell), statistic)
+
+
+def noise_left(statistic: str, cell: int) -> float:
+    """The share of a pixel's noise that remains in a cell. A median keeps sqrt(pi / 2) of a mean's."""
+    return min(1.0, (1.0 if statistic == "mean" else 1.25) / cell)
+
+
+def _moment(values: np.ndarray, statistic: str) -> np.ndarray:
+    present = np.isfinite(values)
+    count = np.count_nonzero(present, axis=-1)
+    with np.errstate(invalid="ignore"):
+        result = np.where(present, values, 0).sum(axis=-1, dtype=float) / count
+        if statistic == "sd":
+            deviation = np.where(present, values - result[..., None].astype(values.dtype), 0)
+            result = np.sqrt(np.square(deviation).sum(axis=-1, dtype=float) / count)
+    return result.astype(np.float32)
+
+
+def _quantile(values: np.ndarray, share: float) -> np.ndarray:
+    # numpy's vectorised sort outruns selection, and it moves NaN to the end.
+    rows = values.reshape(-1, values.shape[-1])
+    rows.sort(axis=1)
+    result = _interpolate(rows, np.asarray(rows.shape[1]), share)
+    partial = np.isnan(rows[:, -1]) & ~np.isnan(rows[:, 0])
+    if partial.any():
+        some = rows[partial]
+        result[partial] = _interpolate(some, np.count_nonzero(~np.isnan(some), axis=1), share)
+    return result.reshape(values.shape[:-1])
+
+
+def _interpolate(rows: np.ndarray, count: np.ndarray, share: float) -> np.ndarray:
+    position = share * (count - 1)
+    which = np.arange(len(rows)) if count.ndim else slice(None)
+    low, high = rows[which, np.floor(position).astype(int)], rows[which, np.ceil(position).astype(int)]
+    with np.errstate(invalid="ignore"):
+        return low + (high - low) * np.float32(position % 1)

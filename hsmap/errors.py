@@ -1,0 +1,42 @@
+"""Refusals and notices."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class HsmapError(Exception):
+    """A refusal. Its message names the file, the cause and the fix."""
+
+
+class HsmapWarning(UserWarning):
+    """Something that hsmap did or left out, which the user should know of."""
+
+
+def notice(message: str) -> None:
+    warnings.warn(message, HsmapWarning, stacklevel=2)
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put a file's name before the refusals of code that does not know it."""
+    try:
+        yield
+    except HsmapError as error:
+        raise HsmapError(f"{subject}: {error}") from None
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, for a message."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def choices(name: str, known: Iterable[object]) -> str:
+    """A sentence that points from a wrong name to the right ones."""
+    spelling = {str(item).casefold(): str(item) for item in known}
+    close = difflib.get_close_matches(name.casefold(), spelling, n=1, cutoff=0.75)
+    hint = f"; did you mean '{spelling[close[0]]}'?" if close else "."
+    return f"Choose from {listed(spelling.values(), 12)}{hint}" if spelling else "There are none."

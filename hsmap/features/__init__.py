@@ -1,0 +1,1 @@
+"""What is computed from spectra: indices, texture, components, transforms and the recipe."""

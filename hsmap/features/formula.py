@@ -1,0 +1,195 @@
+"""Band arithmetic for indices, masks and derived targets. A formula is parsed, never run as Python."""
+
+import ast
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from hsmap.core.bands import NEIGHBOUR_NM, Bands
+from hsmap.errors import HsmapError, choices, listed, notice
+from hsmap.features.indices import INDICES
+
+LONGEST, DEEPEST = 4000, 200
+
+
+def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return top / np.where(bottom == 0, np.float32(np.nan), bottom)
+
+
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: _divide, ast.Pow: np.power,
+    ast.USub: np.negative, ast.UAdd: np.positive, ast.Not: np.logical_not,
+    ast.And: np.logical_and, ast.Or: np.logical_or,
+    ast.Gt: np.greater, ast.GtE: np.greater_equal, ast.Lt: np.less, ast.LtE: np.less_equal,
+    ast.Eq: np.equal, ast.NotEq: np.not_equal,
+}  # fmt: skip
+FUNCTIONS: dict[str, np.ufunc] = {
+    "sqrt": np.sqrt, "abs": np.abs, "log": np.log, "ln": np.log, "log10": np.log10, "exp": np.exp,
+    "min": np.minimum, "max": np.maximum,
+}  # fmt: skip
+TESTS = (ast.Compare, ast.BoolOp)
+
+
+class MissingBands(HsmapError):
+    """A sound formula asks for a wavelength that the bands do not have."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Term:
+    """A weighted sum of bands."""
+
+    bands: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class _Call:
+    function: Callable[..., Any]
+    arguments: tuple["_Node", ...]
+
+
+_Node = _Term | _Call | float
+
+
+class Formula:
+    """A formula bound to a set of bands. It is called on samples by the bands at `needs`.
+
+    >>> Formula("R800/R670", Bands.at([670, 800]))(np.array([[0.1, 0.5]]))
+    array([5.])
+    """
+
+    def __init__(self, text: str, bands: Bands, name: str | None = None) -> None:
+        self.text, self.name = text, name or text
+        self.uses_reflectance = False
+        self._bands = bands
+        self._used: list[int] = []
+        tree = self._parse(text)
+        self.is_test = isinstance(tree, TESTS) or isinstance(getattr(tree, "op", None), ast.Not)
+        self._root = self._bind(tree, 0)
+        self.needs = np.unique(np.array(self._used, int))
+        if not len(self.needs):
+            raise HsmapError(f"the formula '{text}' uses no band. Write wavelengths like R750.")
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """One value a sample, with 1 and 0 for true and false; NaN for no data and for division by zero."""
+        with np.errstate(all="ignore"):
+            result = self._evaluate(self._root, values)
+            return np.where(np.isfinite(result) & np.isfinite(values).all(axis=1), result, np.nan)
+
+    def _evaluate(self, node: _Node, values: np.ndarray) -> np.ndarray:
+        if isinstance(node, _Call):
+            result = node.function(*(self._evaluate(argument, values) for argument in node.arguments))
+            return np.asarray(result, values.dtype)
+        if isinstance(node, _Term):
+            columns = np.searchsorted(self.needs, node.bands)
+            return reduce(np.add, (values[:, c] * float(w) for c, w in zip(columns, node.weights, strict=True)))
+        return np.asarray(node, values.dtype)
+
+    def _parse(self, text: str) -> ast.expr:
+        if len(text) > LONGEST:
+            raise HsmapError(f"a formula may have {LONGEST} characters at most. Shorten it.")
+        source = re.sub(r"\b[Rr](\d+)\.(\d+)", r"R\1_\2", text).replace("^", "**").replace("\u2212", "-")
+        source = re.sub(r"\|+|\bOR\b", " or ", re.sub(r"&+|\bAND\b", " and ", source))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(source.strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise self._unreadable() from None
+
+    def _unreadable(self) -> HsmapError:
+        return HsmapError(
+            f"the formula '{self.text[:80]}' cannot be read. Use terms like R750, mean(750,800) or NDVI, "
+            f"numbers, + - * / **, comparisons, and {', '.join(FUNCTIONS)}."
+        )
+
+    def _bind(self, node: ast.expr, depth: int) -> _Node:
+        if depth > DEEPEST:
+            raise HsmapError(f"a formula may nest {DEEPEST} operations at most. Simplify it.")
+
+        def call(function: Callable[..., Any], *arguments: ast.expr) -> _Call:
+            return _Call(function, tuple(self._bind(argument, depth + 1) for argument in arguments))
+
+        match node:
+            case ast.Constant(int(number) | float(number)) if abs(number) < 1e38:
+                return float(number)
+            case ast.Name(name):
+                return self._name(name, depth)
+            case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
+                return call(OPERATORS[type(op)], operand)
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
+                return call(OPERATORS[type(op)], left, right)
+            case ast.Compare(left, [op, *ops], [middle, *rest]) if ops:
+                return call(np.logical_and, ast.Compare(left, [op], [middle]), ast.Compare(middle, ops, rest))
+            case ast.BoolOp(op, [first, *rest]):
+                return call(OPERATORS[type(op)], first, ast.BoolOp(op, rest) if rest[1:] else rest[0])
+            case ast.Call(ast.Name("mean"), [ast.Constant(int(lo) | float(lo)), ast.Constant(int(hi) | float(hi))], []):
+                return self._mean(min(lo, 1e9), min(hi, 1e9))
+            case ast.Call(ast.Name(name), arguments, []) if name.lower() in FUNCTIONS:
+                if len(arguments) == FUNCTIONS[name.lower()].nin:
+                    return call(FUNCTIONS[name.lower()], *arguments)
+        raise self._unreadable()
+
+    def _name(self, name: str, depth: int) -> _Node:
+        names = self._bands.names
+        own = [i for i, band in enumerate(names) if band.casefold() == name.casefold()]
+        if own:
+            return self._term(np.array([names.index(name) if name in names else own[0]]), np.ones(1))
+        if name.upper() in INDICES:
+            return self._bind(self._parse(INDICES[name.upper()]), depth + 1)
+        if re.fullmatch(r"[Rr][0-9]+(_[0-9]+)?", name):
+            self.uses_reflectance = True
+            self._bands.require_wavelengths()
+            try:
+                return self._term(*self._bands.look_up(float(name[1:].replace("_", "."))))
+            except HsmapError as error:
+                raise MissingBands(f"{self.name} cannot be computed, as {error} Leave it out.") from None
+        known = INDICES if self._bands.spectral else names
+        raise HsmapError(f"there is no index or column '{name}'. {choices(name, known)}")
+
+    def _mean(self, low: float, high: float) -> _Term:
+        self.uses_reflectance = True
+        inside = self._bands.between(low, high)
+        centres, reach = self._bands.wavelengths[inside], np.fmax(NEIGHBOUR_NM, self._bands.fwhm[inside] / 2)
+        if not len(inside) or centres[0] - low > reach[0] or high - centres[-1] > reach[-1]:
+            raise MissingBands(f"{self.name} needs good bands from {low:g} to {high:g} nm. Leave it out.")
+        return self._term(inside, np.full(len(inside), 1 / len(inside)))
+
+    def _term(self, bands: np.ndarray, weights: np.ndarray) -> _Term:
+        self._used.extend(bands)
+        return _Term(bands, weights)
+
+
+def definition(text: str) -> tuple[str, str]:
+    """The name and the formula in `mine=R750/R705-1`. Anything else names itself."""
+    if named := re.fullmatch(r"\s*([^=<>!]+?)\s*=(?!=)(.*)", text, re.DOTALL):
+        return named[1], named[2].strip()
+    text = text.strip()
+    return (text.upper(),) * 2 if text.upper() in INDICES else (text, text)
+
+
+def index_formulas(requests: Iterable[str], bands: Bands) -> list[Formula]:
+    """Formulas for index names, users' own definitions, and `all` that the bands allow."""
+    formulas: dict[str, Formula] = {}
+    for request in requests:
+        if request.lower() != "all":
+            name, text = definition(request)
+            if name in formulas and formulas[name].text != text:
+                raise HsmapError(f"two formulas are named '{name}'. Rename one.")
+            formulas[name] = Formula(text, bands, name)
+            continue
+        skipped = []
+        for name in INDICES:
+            try:
+                formulas.setdefault(name, Formula(name, bands))
+            except MissingBands:
+                skipped.append(name)
+        if len(skipped) == len(INDICES):
+            raise HsmapError(f"no index can be computed from its {bands}. Write a formula of your own.")
+        if skipped:
+            notice(f"Skipped for lack of bands: {listed(skipped, len(INDICES))}.")
+    return list(formulas.values())

@@ -1,0 +1,230 @@
+"""ENVI cubes: raw pixels beside a text header."""
+
+import gzip
+import itertools
+import mmap
+import shutil
+import tempfile
+import weakref
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from hsmap.core.bands import Bands
+from hsmap.core.cube import Cube
+from hsmap.core.grid import Grid, Window
+from hsmap.errors import HsmapError, listed
+from hsmap.io.envi_header import Header, braces, map_fields
+from hsmap.io.wavelengths import bands_from, bands_from_names
+
+TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+ORDERS = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}  # of band, row and column in the file
+DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bil", ".bip", ".bsq", ".bin", ".envi", ".hyspex", ".cue", ".gz")
+MOST_BANDS = 10_000
+MAPPED_BYTES = 16 << 20  # mapped pages count as memory in use, so only this much is mapped at a time
+
+
+@dataclass(frozen=True, eq=False)
+class EnviSource:
+    path: Path
+    start: int
+    dtype: np.dtype
+    shape: tuple[int, int, int]  # bands, rows, columns
+    interleave: str
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        return 1, self.shape[2]
+
+    def read(self, window: Window, bands: np.ndarray) -> np.ndarray:
+        values = np.empty((len(bands), *window.shape), np.float32)
+        count, rows, columns = self.shape
+        try:
+            with self.path.open("rb", buffering=0) as file, np.errstate(over="ignore"):
+                if self.interleave == "bsq":
+                    strip = np.empty((window.height, columns), self.dtype)
+                    for layer, band in zip(values, bands, strict=True):
+                        file.seek(self.start + (int(band) * rows + window.row) * strip[0].nbytes)
+                        if file.readinto(strip.data) != strip.nbytes:
+                            raise ValueError("it has become shorter")
+                        layer[:] = strip[:, window.slices[1]]
+                    return values
+                row_bytes = count * columns * self.dtype.itemsize
+                for part in window.split(max(1, MAPPED_BYTES // row_bytes), window.width):
+                    self._copy_rows(file.fileno(), part, bands, values[:, part.within(window).slices[0]])
+        except (OSError, ValueError) as error:
+            raise HsmapError(f"{self.path} cannot be read ({error}). Check the file and its drive.") from None
+        return values
+
+    def _copy_rows(self, file: int, window: Window, bands: np.ndarray, out: np.ndarray) -> None:
+        count, _, columns = self.shape
+        row_bytes, order = count * columns * self.dtype.itemsize, ORDERS[self.interleave]
+        page, skip = divmod(self.start + window.row * row_bytes, mmap.ALLOCATIONGRANULARITY)
+        length, offset = skip + window.height * row_bytes, page * mmap.ALLOCATIONGRANULARITY
+        mapped = mmap.mmap(file, length, offset=offset, access=mmap.ACCESS_READ)
+        stored = np.ndarray([(count, window.height, columns)[i] for i in order], self.dtype, mapped, skip)
+        stored = stored.transpose(np.argsort(order))[:, :, window.slices[1]]
+        edges = [0, *(np.flatnonzero(np.diff(bands) != 1) + 1), len(bands)]
+        # Turning pixel-interleaved data into bands is several times faster in pieces that fit the cache.
+        pieces = window.within(window).split(*((1, 512) if self.interleave == "bip" else window.shape))
+        for piece in pieces if len(edges) < 10 else [window.within(window)]:
+            for first, last in itertools.pairwise(edges):
+                out[first:last, *piece.slices] = stored[bands[first] : bands[first] + last - first, *piece.slices]
+
+
+def header_of(data: Path) -> Path | None:
+    """The header that belongs to a data file: `x.bil.hdr` or `x.hdr`, in any letter case."""
+    for name in (data.name, data.stem):
+        for suffix in (".hdr", ".HDR", ".Hdr"):
+            if (header := data.with_name(name + suffix)).is_file():
+                return header
+    return None
+
+
+def data_files_of(header: Path) -> list[Path]:
+    """The files that a header could belong to, by their names."""
+    if header.with_suffix("").is_file():
+        return [header.with_suffix("")]
+    named = [path for path in sorted(header.parent.iterdir()) if path.stem == header.stem and path.is_file()]
+    return [path for path in named if header_of(path) in (header, None) and path != header]
+
+
+def open_envi(data: Path | None, header_path: Path, wavelengths: Bands | None) -> Cube:
+    """Open a cube by its header. The header's own wavelengths are not read if `wavelengths` replaces them."""
+    header = Header(header_path)
+    grid, count = header.grid(), header.whole("bands")
+    if not (grid.width and grid.height and 0 < count <= MOST_BANDS):
+        raise header.refusal(f"{grid.width} x {grid.height} pixels of {count} bands (the limit is {MOST_BANDS})")
+    interleave = header.fields.get("interleave", "bsq" if count == 1 else "").lower()
+    if interleave not in ORDERS:
+        raise header.refusal("its 'interleave' must be bil, bip or bsq")
+    if header.whole("data type") not in TYPES:
+        raise header.refusal(f"'data type' {header.whole('data type')} is not one of real numbers")
+    dtype = np.dtype((">" if header.whole("byte order", 0) else "<") + TYPES[header.whole("data type")])
+    start, row_bytes = header.whole("header offset", 0), grid.width * count * dtype.itemsize
+    size = start + grid.height * row_bytes
+    data = data or _find_data(header_path, size)
+    source = EnviSource(data.absolute(), start, dtype, (count, grid.height, grid.width), interleave)
+    if header.whole("file compression", 0):
+        source = _unpacked(source)
+    if not size <= (actual := source.path.stat().st_size) < size + max(row_bytes, 2):
+        raise HsmapError(
+            f"{data} has {actual} bytes, but {header_path.name} describes {size}. "
+            "Copy it again if it was cut short, or correct the header's size and data type."
+        )
+    bands = wavelengths if wavelengths and len(wavelengths) == count else _bands(header, count)
+    good = header.numbers("bbl", count)
+    gain, offset = (header.numbers(f"data {key} values", count) for key in ("gain", "offset"))
+    scale = header.number("reflectance scale factor") or 1.0
+    if not 0 < scale < np.inf:
+        raise header.refusal(f"'reflectance scale factor' cannot be {scale:g}")
+    return Cube(
+        name=data.name,
+        grid=grid,
+        bands=bands if good is None else bands.without(good == 0),
+        source=source,
+        stored=np.arange(count),
+        layout=f"ENVI {interleave.upper()}",
+        files=(data.absolute(), header_path.absolute()),
+        gain=1.0 if gain is None else gain,
+        offset=0.0 if offset is None else offset,
+        scale=scale,
+        nodata=header.number("data ignore value"),
+    )
+
+
+def _bands(header: Header, count: int) -> Bands:
+    centres, names = header.numbers("wavelength"), header.words("band names")
+    if centres is not None and len(centres) != count:
+        raise HsmapError(
+            f"{header.path} lists {len(centres)} wavelengths for {count} bands. Correct it, or pass --wavelengths."
+        )
+    other_unit = header.fields.get("wavelength units", "").lower() in ("wavenumber", "ghz", "mhz", "index")
+    bands = None if centres is None or other_unit else bands_from(centres, header.numbers("fwhm"))
+    return bands or bands_from_names(names if len(names) == count else [""] * count)
+
+
+def _find_data(header: Path, size: int) -> Path:
+    named = data_files_of(header)
+    found = [path for path in named if path.stat().st_size == size]
+    found = found or [path for path in named if path.suffix.lower() in DATA_SUFFIXES or path.name == header.stem]
+    if len(found) > 1:
+        raise HsmapError(f"{header} could belong to {listed(p.name for p in found)}. Give the data file's path.")
+    if not found:
+        raise HsmapError(f"{header} has no data file beside it. Put the two in one folder, with the same name.")
+    return found[0]
+
+
+def _unpacked(source: EnviSource) -> EnviSource:
+    """Gzip cannot be read by windows, so the cube is unpacked to a temporary file that lives as long as it."""
+    folder = tempfile.mkdtemp(prefix="hsmap-")
+    unpacked = replace(source, path=Path(folder, source.path.name))
+    weakref.finalize(unpacked, shutil.rmtree, folder, ignore_errors=True)
+    try:
+        with gzip.open(source.path) as packed, unpacked.path.open("wb") as file:
+            shutil.copyfileobj(packed, file)
+    except (OSError, EOFError, zlib.error) as error:
+        raise HsmapError(f"{source.path} cannot be unpacked ({error}). Copy it again, or make room.") from None
+    return unpacked
+
+
+def envi_files(path: Path) -> list[Path]:
+    """The data file and the header to write. A header that another cube depends on is refused."""
+    header = path.with_suffix(".hdr")
+    if (own := header_of(path)) and own != header:
+        header = own
+    beside = data_files_of(header) if header.exists() else []
+    if others := [p for p in beside if p.name != path.name and p.suffix.lower() in DATA_SUFFIXES]:
+        raise HsmapError(f"Writing {path} would replace {header}, which belongs to {others[0]}. Choose another name.")
+    return [path, header]
+
+
+@contextmanager
+def write_envi(
+    data: Path, header: Path, grid: Grid, bands: Bands, interleave: str, description: str, data_type: int = 4
+) -> Iterator[Callable[[Window, np.ndarray], None]]:
+    """Yield a function that stores blocks of bands by rows by columns, in any order. The default is float32."""
+    fields: dict[str, object] = {
+        "description": braces([description]),
+        "samples": grid.width, "lines": grid.height, "bands": len(bands), "header offset": 0,
+        "file type": "ENVI Standard", "data type": data_type, "interleave": interleave, "byte order": 0,
+        **map_fields(grid),
+    }  # fmt: skip
+    if TYPES[data_type].startswith("f"):
+        fields["data ignore value"] = "nan"
+    if bands.spectral:
+        fields |= {"wavelength units": "Nanometers", "wavelength": braces(bands.wavelengths.tolist())}
+    else:
+        fields["band names"] = braces(bands.names)
+    if np.isfinite(bands.fwhm).all():
+        fields["fwhm"] = braces(bands.fwhm.tolist())
+    if not bands.good.all():
+        fields["bbl"] = braces(bands.good.astype(int))
+    header.write_text("ENVI\n" + "".join(f"{key} = {value}\n" for key, value in fields.items()), "utf-8")
+    with write_raw(data, (len(bands), grid.height, grid.width), interleave, TYPES[data_type]) as store:
+        yield store
+
+
+@contextmanager
+def write_raw(
+    path: Path, shape: tuple[int, int, int], interleave: str, dtype: str
+) -> Iterator[Callable[[Window, np.ndarray], None]]:
+    """Yield a function that stores blocks in a headerless little-endian file."""
+    order = ORDERS[interleave]
+    stored_shape = [shape[i] for i in order]
+
+    def store(window: Window, block: np.ndarray) -> None:
+        block = np.ascontiguousarray(block.transpose(order), "<" + dtype)
+        corner = np.array([(0, window.row, window.column)[i] for i in order])
+        # Axes that the block spans in full are written in one piece with the axis before them.
+        outer = max([axis for axis in (1, 2) if block.shape[axis] < stored_shape[axis]], default=0)
+        for index in np.ndindex(block.shape[:outer]):
+            file.seek(block.itemsize * int(np.ravel_multi_index(tuple(corner + (*index, 0, 0, 0)[:3]), stored_shape)))
+            file.write(block[index].data)
+
+    with path.open("wb") as file:
+        yield store

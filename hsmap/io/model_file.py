@@ -1,0 +1,86 @@
+"""The model file: a zip of `model.json` and `.npy` arrays. It holds no pickle and runs no code."""
+
+import io
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from hsmap.errors import HsmapError, about
+from hsmap.io import records
+from hsmap.io.files import PathName, existing
+from hsmap.io.staging import staged
+from hsmap.model.model import Model
+
+LARGEST_UNPACKED = 1 << 30
+LARGEST_JSON = 64 << 20
+RECORD, PROBE_ANSWERS = "model.json", "probe_predictions.npy"
+CHECKED_PROBES = 8
+
+
+def is_model_file(path: Path) -> bool:
+    return path.suffix.lower() == ".hsmap" or (path.stat().st_size < LARGEST_UNPACKED and zipfile.is_zipfile(path))
+
+
+def write_model(model: Model, path: Path) -> None:
+    arrays = {PROBE_ANSWERS: model.evaluate(model.probes[:CHECKED_PROBES]).values}
+
+    def store(array: np.ndarray) -> str:
+        name = f"arrays/{len(arrays)}.npy"
+        arrays[name] = array
+        return name
+
+    with zipfile.ZipFile(path, "w") as archive:
+        # A bare ZipInfo has a fixed date, so the same model always gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(RECORD), records.encode("model", model, store), zipfile.ZIP_DEFLATED)
+        for name, array in arrays.items():
+            buffer = io.BytesIO()
+            np.save(buffer, array, allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(name), buffer.getvalue(), zipfile.ZIP_DEFLATED)
+
+
+def save_model(model: Model, path: PathName, *, overwrite: bool = False) -> None:
+    with staged([Path(path)], [], overwrite) as (draft,):
+        write_model(model, draft)
+
+
+def load_model(path: PathName) -> Model:
+    """Read a model, and check that it still gives the predictions that it was saved with."""
+    source = existing(path)
+    with about(path):
+        try:
+            with zipfile.ZipFile(source) as archive:
+                model, expected = _unpack(archive)
+            found = model.evaluate(model.probes[:CHECKED_PROBES]).values
+            tolerance = 1e-2 * model.validation.observed.std() + 1e-5 * np.abs(expected)
+            if found.shape != expected.shape or not len(found) or not np.all(np.abs(found - expected) <= tolerance):
+                raise ValueError("its predictions have changed")
+        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, ValueError, TypeError,
+                MemoryError, ArithmeticError, RuntimeError) as error:  # fmt: skip
+            raise HsmapError(
+                f"it is damaged, or is not an hsmap model ({error}). Give the file that `hsmap train` wrote."
+            ) from None
+    return model
+
+
+def _unpack(archive: zipfile.ZipFile) -> tuple[Model, np.ndarray]:
+    unpacked = sum(entry.file_size for entry in archive.infolist())
+    if unpacked > LARGEST_UNPACKED or archive.getinfo(RECORD).file_size > LARGEST_JSON:
+        raise HsmapError(f"it unpacks to more than a model may ({LARGEST_UNPACKED >> 20} MB). Check the path.")
+    arrays: dict[str, np.ndarray] = {}
+
+    def fetch(name: str) -> np.ndarray:
+        if name not in arrays:
+            with archive.open(name) as stream:
+                arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
+        if arrays[name].dtype.kind not in "biuf":
+            raise ValueError(f"{name} does not hold numbers")
+        return arrays[name]
+
+    with archive.open(RECORD) as record:
+        return records.decode("model", record.read(LARGEST_JSON), Model, fetch), fetch(PROBE_ANSWERS)
+
+
+def as_model(model: Model | PathName) -> Model:
+    return model if isinstance(model, Model) else load_model(model)

@@ -1,0 +1,77 @@
+"""Which pixels lie in a shape, a set of shapes or a mask raster."""
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import rasterio
+import shapely
+from rasterio.features import rasterize
+from rasterio.vrt import WarpedVRT
+
+from hsmap.core.grid import Grid, Window
+from hsmap.errors import HsmapError
+from hsmap.io.geotiff import open_gdal
+
+_rasterising = threading.Lock()  # rasterio changes the warning filters here, which threads must not do at once
+_NO_CRS = "EPSG:3857"  # stands in for both CRSs where neither has one, so that nothing is reprojected
+
+
+class Region(Protocol):
+    def inside(self, window: Window) -> np.ndarray:
+        """Rows by columns: whether each pixel belongs."""
+
+
+def centres_inside(shapes: list[shapely.Geometry], grid: Grid) -> np.ndarray:
+    """Whether each pixel's centre lies in any of the shapes. Points and lines hold no centre."""
+    areas = [shape for shape in shapes if shape.area > 0]
+    if not areas or not grid.window.size:
+        return np.zeros(grid.window.shape, bool)
+    with _rasterising:
+        return rasterize(areas, grid.window.shape, transform=grid.transform, dtype="uint8").view(bool)
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """Shapes in the coordinates of `grid`."""
+
+    grid: Grid
+    shapes: np.ndarray
+
+    @cached_property
+    def _index(self) -> shapely.STRtree:
+        return shapely.STRtree(self.shapes)
+
+    def inside(self, window: Window) -> np.ndarray:
+        part = self.grid.cut(window)
+        corners = [part.transform @ (x, y) for x in (0, part.width) for y in (0, part.height)]
+        return centres_inside(list(self.shapes[self._index.query(shapely.multipoints(corners))]), part)
+
+
+@dataclass(frozen=True, eq=False)
+class MaskRaster:
+    """The pixels of `grid` where a raster, on any grid of its own, is neither zero nor missing."""
+
+    grid: Grid
+    path: Path
+
+    def __post_init__(self) -> None:
+        own = open_gdal(self.path).grid
+        if (own.crs is None) != (self.grid.crs is None) and own.window != self.grid.window:
+            raise HsmapError(f"{self.path} cannot be laid over the cube, as only one has a CRS. Georeference both.")
+
+    def inside(self, window: Window) -> np.ndarray:
+        part = self.grid.cut(window)
+        with rasterio.open(self.path) as file:
+            same_size = file.shape == self.grid.window.shape
+            if same_size and not (file.crs and part.crs):
+                area = tuple((side.start, side.stop) for side in window.slices)
+                return np.nan_to_num(file.read(1, window=area, masked=True, boundless=True).filled(0)) != 0
+            target = {"transform": part.transform, "width": part.width, "height": part.height}
+            with WarpedVRT(
+                file, src_crs=file.crs or _NO_CRS, crs=part.crs or _NO_CRS, tolerance=1e-9, **target
+            ) as view:
+                return np.nan_to_num(view.read(1, masked=True).filled(0)) != 0

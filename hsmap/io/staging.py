@@ -1,0 +1,56 @@
+"""Safe output: write aside, then rename. A run that fails leaves earlier results as they were."""
+
+import contextlib
+import glob
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from hsmap.errors import HsmapError
+
+STALE_COMPANIONS = (".aux.xml", ".ovr")  # GDAL would prefer these to what a new raster says of itself
+
+
+def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool) -> None:
+    """Refuse to replace an input, or without `overwrite` anything else."""
+    inputs = [path for path in inputs if path.exists()]
+    for path in outputs:
+        if any(path.exists() and path.samefile(source) for source in inputs):
+            raise HsmapError(f"{path} is an input, which is never replaced. Choose another name with -o.")
+        if path.is_dir():
+            raise HsmapError(f"{path} is a folder. Give a file's name with -o.")
+    for path in outputs:
+        if path.exists() and not overwrite:
+            raise HsmapError(f"{path} already exists. Pass --overwrite to replace it, or choose another name.")
+
+
+@contextlib.contextmanager
+def staged(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool) -> Iterator[list[Path]]:
+    """Yield a scratch path for each output, all in one folder, and move them into place on success.
+
+    The first output moves last, so once it is there its companions are too. An output that was not
+    written is removed, as it would describe an earlier result.
+    """
+    check_outputs(outputs, inputs, overwrite)
+    main = outputs[0]
+    prefix = f".{main.name}.partial-"
+    try:
+        main.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=main.parent, ignore_cleanup_errors=True) as folder:
+            drafts = [Path(folder, f"{i}.partial") for i in range(len(outputs))]
+            yield drafts
+            for draft, path in reversed(list(zip(drafts, outputs, strict=True))):
+                if draft.exists():
+                    draft.replace(path)
+                else:
+                    path.unlink(missing_ok=True)
+                for suffix in STALE_COMPANIONS:
+                    path.with_name(path.name + suffix).unlink(missing_ok=True)
+    except OSError as error:
+        raise HsmapError(
+            f"{main} could not be written: {error.strerror or error}. "
+            "Check that its folder is writable and has room, and that no program holds it open."
+        ) from None
+    for leftover in main.parent.glob(glob.escape(prefix) + "*"):  # from runs that were killed
+        shutil.rmtree(leftover, ignore_errors=True)

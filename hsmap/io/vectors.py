@@ -1,0 +1,114 @@
+"""Plots and panels: polygons or points, in any vector format or as a table of coordinates."""
+
+import re
+import warnings
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj.exceptions import CRSError
+
+from hsmap.core.grid import Grid
+from hsmap.errors import HsmapError, about, listed
+from hsmap.io.files import PathName, existing
+from hsmap.io.tables import SHEET_SUFFIXES, VECTOR_DRIVERS, as_numbers, read_table
+
+Vector = PathName | gpd.GeoDataFrame
+COORDINATES = [("lon|long|longitude|lng", "lat|latitude"), ("x|easting|east|centre_x", "y|northing|north|centre_y")]
+MOST_GEOPACKAGE_COLUMNS = 1990
+
+
+def read_vector(path: Path, key: str | None = None) -> gpd.GeoDataFrame:
+    """The file's features. Of several layers, the one that has the column `key` is read."""
+    if path.suffix.lower() in SHEET_SUFFIXES:
+        table = read_table(path, key=key)
+        with about(path):
+            return _points(table)
+    try:
+        layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
+        if len(layers) > 1 and key:
+            fields = {name: pyogrio.read_info(path, layer=name)["fields"] for name in layers}
+            layers = [name for name in layers if key.casefold() in map(str.casefold, fields[name])] or layers
+        if not layers:
+            raise DataLayerError
+        if len(layers) > 1 and path.suffix.lower() not in (".kml", ".kmz"):  # whose layers are mere folders
+            raise HsmapError(f"{path} has several layers ({listed(layers)}). Export the one you need to its own file.")
+        frames = [gpd.read_file(path, layer=name, fid_as_index=True, on_invalid="fix") for name in layers]
+    except (DataSourceError, DataLayerError):
+        raise HsmapError(
+            f"{path} is not a readable vector file. Give a GeoPackage, Shapefile, GeoJSON or KML."
+        ) from None
+    frame = pd.concat(frames) if len(frames) > 1 else frames[0]
+    return frame.reset_index(drop=key != "fid" or key in frame)
+
+
+def place(source: Vector, grid: Grid, crs: str | None = None, key: str | None = None) -> gpd.GeoDataFrame:
+    """Features in the grid's coordinates, flat and with valid outlines. `crs` is theirs, if they have none."""
+    name = "The plots" if isinstance(source, pd.DataFrame) else str(source)
+    frame = source if isinstance(source, pd.DataFrame) else read_vector(existing(source), key)
+    with about(name):
+        frame = frame.reset_index(drop=True) if isinstance(frame, gpd.GeoDataFrame) else _points(frame)
+        if frame.empty:
+            raise HsmapError("it has no features. Check the path.")
+        if frame.active_geometry_name != "geometry":
+            frame = frame.rename_geometry("geometry")
+        try:
+            frame = frame.set_crs(crs, allow_override=True) if crs else frame
+        except CRSError:
+            raise HsmapError(f"--plots-crs '{crs}' is not known. Write it like EPSG:32633.") from None
+        frame = frame.set_geometry(frame.force_2d())
+        frame = _reprojected(frame, grid) if grid.crs else _in_own_units(frame, grid)
+    broken = ~frame.is_valid & frame.geometry.notna()
+    frame.loc[broken, "geometry"] = shapely.make_valid(frame.geometry[broken].values, method="structure")
+    return frame
+
+
+def buffered(shapes: gpd.GeoSeries, metres: float) -> gpd.GeoSeries:
+    """Shapes grown, or shrunk, by metres on the ground, whatever their CRS counts in."""
+    if shapes.crs is None:
+        return shapes.buffer(metres)
+    if shapes.crs.is_geographic or shapes.crs.to_epsg() == 3857:
+        return shapes.to_crs(shapes.estimate_utm_crs()).buffer(metres).to_crs(shapes.crs)
+    return shapes.buffer(metres / shapes.crs.axis_info[0].unit_conversion_factor)
+
+
+def write_vector(table: gpd.GeoDataFrame, draft: Path, path: Path) -> None:
+    if table.shape[1] > MOST_GEOPACKAGE_COLUMNS:
+        raise HsmapError(f"{path} cannot hold {table.shape[1]} columns. Write a .csv instead.")
+    driver = VECTOR_DRIVERS[path.suffix.lower()]
+    options = {"FID": "feature_id"} if driver == "GPKG" else {}  # a user's own "fid" stays a plain column
+    try:
+        with warnings.catch_warnings(action="ignore"):  # GDAL dislikes the draft's ending
+            table.to_file(draft, driver=driver, layer=path.stem, index=False, layer_options=options)
+    except (DataSourceError, DataLayerError) as error:
+        raise OSError(str(error)) from None
+
+
+def _reprojected(frame: gpd.GeoDataFrame, grid: Grid) -> gpd.GeoDataFrame:
+    if frame.crs is None or frame.crs.is_engineering:
+        raise HsmapError("it has no coordinate system. Name it with --plots-crs, like EPSG:32633.")
+    if frame.crs.is_geographic and (abs(frame.total_bounds) > [360, 90, 360, 90]).any():
+        raise HsmapError("its coordinates are not degrees, as it claims. Name their system with --plots-crs.")
+    return frame.to_crs(grid.crs)
+
+
+def _in_own_units(frame: gpd.GeoDataFrame, grid: Grid) -> gpd.GeoDataFrame:
+    """On an image with no CRS, coordinates are the image's own. QGIS counts its rows downwards from zero."""
+    frame = frame.set_crs(None, allow_override=True)
+    if not grid.georeferenced and (frame.total_bounds[1] + frame.total_bounds[3]) < 0:
+        return frame.set_geometry(frame.scale(1, -1, origin=(0, 0)))
+    return frame
+
+
+def _points(table: pd.DataFrame) -> gpd.GeoDataFrame:
+    for patterns in COORDINATES:
+        x, y = ([name for name in table if re.fullmatch(p, str(name), re.IGNORECASE)] for p in patterns)
+        if x and y:
+            east, north = as_numbers(table[x[0]]), as_numbers(table[y[0]])
+            points = shapely.points(east, north)
+            points[pd.isna(east + north)] = None
+            return gpd.GeoDataFrame(table, geometry=points, crs=4326 if patterns == COORDINATES[0] else None)
+    raise HsmapError("it has no coordinates. Name two columns longitude and latitude, or x and y.")

@@ -1,0 +1,62 @@
+"""The file that `--wavelengths` names."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from hsmap.core.bands import Bands
+from hsmap.errors import HsmapError, about, listed
+from hsmap.io.envi_header import Header
+from hsmap.io.numbers import decimal_marks, is_number, parse_numbers
+from hsmap.io.sheets import read_sheet
+from hsmap.io.wavelengths import bands_from
+
+_WIDTH = re.compile(r"fwhm|width", re.IGNORECASE)
+_CENTRE = re.compile(r"wave|cent|lambda|wl", re.IGNORECASE)
+_NUMBER = re.compile(r"(band|index|channel)?\W*(no|nr|number|num|id)?\W*", re.IGNORECASE)
+
+
+def read_wavelengths(path: Path) -> Bands:
+    """One row or one column of wavelengths, perhaps beside band numbers and widths; or an ENVI header."""
+    if path.suffix.lower() == ".hdr":
+        header = Header(path)
+        centres = header.numbers("wavelength")
+        found = {"": None if centres is None else bands_from(centres, header.numbers("fwhm"))}
+    else:
+        sheet = read_sheet(path)
+        with about(path):
+            found = _candidates(sheet.rows, sheet.delimiter)
+    usable = {name: bands for name, bands in found.items() if bands}
+    named = [bands for name, bands in usable.items() if _CENTRE.search(name)] or list(usable.values())
+    if not named:
+        raise HsmapError(f"{path} has no full column of wavelengths. List one for each band, in nm or micrometres.")
+    if any(not other.matches(named[0]) for other in named):
+        raise HsmapError(f"{path}: {listed(usable)} could each be the wavelengths. Name one column 'wavelength'.")
+    return named[0]
+
+
+def _candidates(rows: list[list[str]], delimiter: str) -> dict[str, Bands | None]:
+    rows = [[re.sub(r"(?<=\d)\s*nm$", "", cell) for cell in row] for row in rows]
+    if len(rows) == 1:
+        rows = [[cell] for cell in rows[0]]
+    start = next((i for i, row in enumerate(rows) if any(map(is_number, row))), len(rows))
+    names, body = rows[start - 1] if start else [""] * len(rows[0]), rows[start:]
+    split = delimiter == "," and names[1:] == [""] and all(cell.isdigit() for row in body for cell in row)
+    if split and body and int(body[0][0]) != 1 and int(body[-1][0]) != len(body) - 1:  # not band numbers
+        names, body = names[:1], [[".".join(row)] for row in body]  # so one column, with decimal commas
+    marks = decimal_marks(cell for row in body for cell in row)
+    columns = {
+        name or f"column {i}": values
+        for i, (name, *cells) in enumerate(zip(names, *body, strict=True), 1)
+        if (values := parse_numbers(cells, marks, delimiter)) is not None
+    }
+    # Rows that carry band numbers may have been sorted in any order.
+    numbers = [values for name, values in columns.items() if _NUMBER.fullmatch(name) and not (values % 1).any()]
+    order = np.argsort(numbers[0], kind="stable") if numbers and numbers[0].min() <= 1 else slice(None)
+    widths = next((values[order] for name, values in columns.items() if _WIDTH.search(name)), None)
+    return {
+        name: bands_from(values[order], widths)
+        for name, values in columns.items()
+        if not _WIDTH.search(name) and len(values) and (len(values) == 1 or np.ptp(values) > 0)
+    }

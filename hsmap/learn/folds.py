@@ -1,0 +1,78 @@
+"""Cross-validation schemes. Rows of one group always share a fold."""
+
+import re
+
+import numpy as np
+
+from hsmap.errors import HsmapError
+
+Fold = tuple[np.ndarray, np.ndarray]  # the rows that train, and the rows that test
+MOST_FOR_LEAVE_ONE_OUT = 30
+INNER_FOLDS = 5
+FEWEST_TO_TRAIN = 3
+CLUSTER_GAP = 4
+
+
+def outer_folds(cv: str | None, groups: np.ndarray, seed: int) -> tuple[str, list[Fold]]:
+    """The scheme's name and its folds. The default suits the number of groups."""
+    count = len(np.unique(groups))
+    scheme = cv.strip().lower() if cv else "loo" if count <= MOST_FOR_LEAVE_ONE_OUT else "kfold:10"
+    if scheme == "loo":
+        folds = _deal(groups, count, seed)
+    elif (k := re.fullmatch(r"kfold(?::([2-9]|[1-9]\d+))?", scheme)) is not None:
+        folds = _deal(groups, min(int(k[1] or 10), count), seed)
+        scheme = f"kfold:{len(folds)}"
+    elif share := re.fullmatch(r"split:(0?\.\d+)", scheme):
+        trains = _shuffled(groups, seed) < round(float(share[1]) * count)
+        folds = [(np.flatnonzero(trains), np.flatnonzero(~trains))]
+    else:
+        raise HsmapError(f"--cv cannot be '{cv}'. Use loo, kfold:10 or split:0.7.")
+    if min(len(train) for train, _ in folds) < FEWEST_TO_TRAIN or sum(len(test) for _, test in folds) < 3:
+        raise HsmapError(
+            f"--cv {scheme} on {count} independent samples or groups leaves too few to train or test on. "
+            "Add samples, or change --cv or --group."
+        )
+    return scheme, folds
+
+
+def inner_folds(groups: np.ndarray, seed: int) -> list[Fold]:
+    """Folds for tuning. With too few groups to tune on, rows stand alone."""
+    groups = groups if len(np.unique(groups)) >= 3 else np.arange(len(groups))
+    return _deal(groups, min(INNER_FOLDS, len(np.unique(groups))), seed)
+
+
+def clusters(points: np.ndarray) -> np.ndarray | None:
+    """A label per point where the points lie in three or more clumps, far apart for their size."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    distinct, place = np.unique(points, axis=0, return_inverse=True)
+    if not 6 <= len(distinct) <= 5000 or not np.isfinite(distinct).all():
+        return None
+    tree = linkage(distinct, "single")
+    links = tree[:, 2]
+    jumps = np.flatnonzero(links[1:-1] > CLUSTER_GAP * links[:-2])
+    jumps = jumps[jumps + 1 >= len(distinct) / 3]
+    if not len(jumps):
+        return None
+    labels = fcluster(tree, links[jumps[0]], "distance")[place.ravel()]
+    return labels if np.bincount(labels).max() <= 0.6 * len(labels) else None  # else one site and some strays
+
+
+def joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The finest groups that split none of `one` and none of `other`. Both are codes counted from zero."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = one.max() + other.max() + 2
+    links = coo_array((np.ones(len(one)), (one, one.max() + 1 + other)), shape=(size, size))
+    return connected_components(links, directed=False)[1][one]
+
+
+def _shuffled(groups: np.ndarray, seed: int) -> np.ndarray:
+    labels, codes = np.unique(groups, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(labels))[codes]
+
+
+def _deal(groups: np.ndarray, count: int, seed: int) -> list[Fold]:
+    fold = _shuffled(groups, seed) % count
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]

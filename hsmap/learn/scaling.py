@@ -1,0 +1,31 @@
+"""Standardisation as a linear form, which folds into whatever linear step follows it."""
+
+import numpy as np
+
+from hsmap.model.forms import Linear
+
+
+class Scaling:
+    """Centres features and gives each the same spread, with a total variance of one.
+
+    `matrix` is a linear transform, such as a derivative, that comes first.
+    """
+
+    def __init__(self, features: np.ndarray, matrix: np.ndarray | None = None, *, each: bool = True) -> None:
+        self._matrix = matrix
+        values = self._transformed(features)
+        self._mean, spread = values.mean(axis=0), values.std(axis=0)
+        varies = spread > 1e-6 * np.abs(values).max(axis=0)  # less is rounding in a constant column
+        spread = np.where(varies, spread if each else np.sqrt(np.mean(spread**2)), np.inf)
+        self._factor = 1 / (spread * np.sqrt(max(varies.sum(), 1)))
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return (self._transformed(features) - self._mean) * self._factor
+
+    def then(self, weights: np.ndarray, intercept: np.ndarray | float = 0.0) -> Linear:
+        """The form for scaled features @ weights + intercept, in terms of the features themselves."""
+        weights = self._factor[:, None] * weights
+        return Linear(weights if self._matrix is None else self._matrix @ weights, intercept - self._mean @ weights)
+
+    def _transformed(self, features: np.ndarray) -> np.ndarray:
+        return features.astype(float) if self._matrix is None else features @ self._matrix

@@ -1,0 +1,155 @@
+"""A fitted model: all that is needed to predict, with no fitting library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from os import PathLike
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from hsmap.features.extraction import Sampling
+from hsmap.features.recipe import Features, Recipe, View
+from hsmap.model.domain import Domain
+from hsmap.model.forms import Form
+from hsmap.model.intervals import NORMAL_HALF_WIDTH, widening
+from hsmap.model.validation import Validation
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+BATCH_VALUES = 2**19  # inputs evaluated at once: few enough to stay in the processor's cache
+NOISY_SAMPLES = 512
+
+
+class Flag(IntEnum):
+    PREDICTED = 0
+    UNFAMILIAR = 1
+    MASKED = 2
+    NO_DATA = 255
+
+
+class Prediction(NamedTuple):
+    """Values and the half-widths of their 90% intervals, samples by traits, and a flag per sample."""
+
+    values: np.ndarray
+    half_widths: np.ndarray
+    flags: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One regressor on one view of the features."""
+
+    view: View
+    form: Form
+    weight: float = 1.0
+
+
+def blend(members: Sequence[Member], features: Features) -> np.ndarray:
+    """The members' weighted mean, samples by traits."""
+    return np.sum([member.weight * member.form(features.view(member.view)) for member in members], axis=0, dtype=float)
+
+
+def noisy_copies(inputs: np.ndarray, noise: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of `inputs` with noise (an sd per band) added to their spectra, and which rows they are."""
+    random = np.random.default_rng(seed)
+    rows = np.resize(random.permutation(len(inputs)), NOISY_SAMPLES)
+    copies = inputs[rows]
+    copies[:, : len(noise)] += random.standard_normal((len(rows), len(noise)), np.float32) * noise
+    return copies, rows
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """What a model predicts. `half_width` is that of the 90% interval at the centre of the training data.
+
+    `noise_error` is the RMS error that pixel noise adds; `Model.under_noise` sets it.
+    """
+
+    name: str
+    unit: str
+    half_width: float
+    validation: Validation
+    noise_error: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A model from `hsmap.train` or `hsmap.load_model`.
+
+    `level` is the brightness of the training spectra, which tells their scale. `noise` is the sd per band
+    that the model was tuned to withstand. `probes` are some training inputs.
+    """
+
+    name: str
+    samples: int
+    traits: tuple[Trait, ...]
+    recipe: Recipe
+    members: tuple[Member, ...]
+    domain: Domain
+    sampling: Sampling
+    level: float
+    noise: np.ndarray
+    probes: np.ndarray
+
+    @property
+    def target(self) -> str:
+        return self.traits[0].name
+
+    @property
+    def validation(self) -> Validation:
+        return self.traits[0].validation
+
+    def __repr__(self) -> str:
+        scores = self.validation
+        return f"<Model {self.name} of {self.target}: R2 {scores.r2:.2f}, RMSE {scores.rmse:.3g}, {scores.scheme}>"
+
+    def evaluate(self, inputs: np.ndarray) -> Prediction:
+        """Predict from the recipe's float32 inputs. This one path serves table rows, cells and pixels."""
+        values = np.empty((len(inputs), len(self.traits)), np.float32)
+        distances = np.empty((2, len(inputs)), np.float32)
+        size = min(max(BATCH_VALUES // inputs.shape[1], 64), 8192)
+        with np.errstate(all="ignore"):
+            for start in range(0, len(inputs), size):
+                part = slice(start, start + size)
+                features = self.recipe(inputs[part])
+                values[part] = blend(self.members, features)
+                values[part][~np.isfinite(features.others).all(axis=1)] = np.nan
+                distances[:, part] = self.domain(inputs[part, : len(self.recipe.bands)])
+            missing = ~np.isfinite(distances[0])
+            values[missing] = np.nan
+            widths = np.array([(t.half_width, NORMAL_HALF_WIDTH * t.noise_error) for t in self.traits], "f4")
+            half_widths = np.sqrt((widening(distances)[:, None] * widths[:, 0]) ** 2 + widths[:, 1] ** 2)
+        half_widths[np.isnan(values)] = np.nan
+        flags = ((distances > 1).any(axis=0) | np.isnan(values).any(axis=1)).astype(np.uint8)
+        flags[missing] = Flag.NO_DATA
+        return Prediction(values, half_widths, flags)
+
+    def under_noise(self, noise: np.ndarray) -> "Model":
+        """The model with intervals and domain that allow for this noise, an sd per band."""
+        copies, rows = noisy_copies(self.probes, noise)
+        change = self.evaluate(copies).values - self.evaluate(self.probes).values[rows]
+        errors = np.sqrt(np.mean(np.nan_to_num(change) ** 2, axis=0))
+        traits = tuple(replace(t, noise_error=float(e)) for t, e in zip(self.traits, errors, strict=True))
+        unseen = np.sqrt(np.maximum(noise**2 - self.noise**2, 0))
+        return replace(self, traits=traits, domain=self.domain.allowing(unseen))
+
+    def predict(self, table: "str | PathLike[str] | pandas.DataFrame") -> "pandas.DataFrame":
+        """The table's other columns, with `<trait>_predicted`, `_lower`, `_upper` and `flag`."""
+        from hsmap.workflows.predict import predict
+
+        return predict(table, self)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model file."""
+        from hsmap.io.model_file import save_model
+
+        save_model(self, path, overwrite=overwrite)
+
+    def plot(self) -> "Figure":
+        """Held-out predictions against the observed values."""
+        from hsmap.report.figures import validation_figure
+
+        return validation_figure(self.traits[0])

@@ -1,0 +1,1 @@
+"""Figures, text summaries and HTML."""

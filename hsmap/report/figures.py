@@ -1,0 +1,73 @@
+"""Figures. They are made without pyplot, so they need no screen and leave no global state."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from hsmap.core.calibration import Calibration
+from hsmap.model.model import Trait
+
+BLUE, GREY = "#2166ac", "#777777"
+
+
+def _literal(text: str) -> str:
+    """Users' text, kept from being read as mathematics or as a hidden label."""
+    return text.replace("$", r"\$").lstrip("_")
+
+
+def calibration_figure(line: Calibration) -> Figure:
+    figure = Figure(figsize=(11, 7.5), dpi=100, layout="constrained")
+    (recorded, fits), (gains, errors) = figure.subplots(2, 2)
+    nm, count = line.bands.wavelengths, len(line.bands)
+    gain, offset = (np.ma.masked_invalid(part.reshape(count, -1)).mean(axis=1) for part in (line.gain, line.offset))
+
+    for panel in line.panels:
+        recorded.plot(nm, panel.measured, label=_literal(f"{panel.name} ({panel.pixels} pixels)"))
+    recorded.set(title="What the sensor recorded", xlabel="Wavelength (nm)", ylabel="Stored value")
+    recorded.legend()
+
+    fitted = np.flatnonzero(line.fitted)
+    for i in np.unique(fitted[(np.array([0.15, 0.45, 0.75]) * len(fitted)).astype(int)]):
+        x, y = np.array([(panel.measured[i], panel.certified[i]) for panel in line.panels]).T
+        ends = np.array([-offset[i] / gain[i], 1.1 * np.nanmax(x)])
+        (drawn,) = fits.plot(ends, gain[i] * ends + offset[i], label=f"{nm[i]:.0f} nm")
+        fits.plot(x, y, "o", color=drawn.get_color())
+    fits.set(title="The line in three bands", xlabel="Stored value", ylabel="Certified reflectance")
+    fits.legend()
+
+    gains.semilogy(nm, gain, color=BLUE)
+    gains.set(title="Gain and offset", xlabel="Wavelength (nm)")
+    gains.set_ylabel("Gain (reflectance per stored unit)", color=BLUE)
+    offsets = gains.twinx()
+    offsets.plot(nm, offset, color=GREY)
+    offsets.set_ylabel("Offset (reflectance)", color=GREY)
+
+    errors.set(title="Error of the line", xlabel="Wavelength (nm)", ylabel="RMS error (reflectance)")
+    if np.isfinite(line.residual).any():
+        errors.plot(nm, line.residual, color=BLUE, label="Residual")
+        errors.plot(nm, line.left_out, color="#d6604d", label="Each panel left out")
+        errors.set_ylim(bottom=0)
+        errors.legend()
+    else:
+        errors.text(0.5, 0.5, "Checking the line takes three panels", ha="center", transform=errors.transAxes)
+        errors.set(xticks=[], yticks=[])
+    return figure
+
+
+def validation_figure(trait: Trait) -> Figure:
+    figure = Figure(figsize=(10, 4.6), dpi=100, layout="constrained")
+    against, residuals = figure.subplots(1, 2)
+    record, name = trait.validation, _literal(f"{trait.name} ({trait.unit})" if trait.unit else trait.name)
+    dots = {"color": BLUE, "alpha": 0.75, "s": 24, "linewidths": 0}
+    against.scatter(record.observed, record.predicted, **dots)
+    low, high = min(*against.get_xlim(), *against.get_ylim()), max(*against.get_xlim(), *against.get_ylim())
+    against.plot([low, high], [low, high], color=GREY, linewidth=1)
+    against.set(xlim=(low, high), ylim=(low, high), aspect=1, xlabel=f"Observed {name}", ylabel=f"Predicted {name}")
+    against.set_title(f"Held-out samples: $R^2$ {record.r2:.2f}, RMSE {record.rmse:.3g}")
+    residuals.axhspan(
+        -trait.half_width, trait.half_width, color=BLUE, alpha=0.1, label="90% interval, at its narrowest"
+    )
+    residuals.axhline(0, color=GREY, linewidth=1)
+    residuals.scatter(record.predicted, record.predicted - record.observed, **dots)
+    residuals.set(title="Errors", xlabel=f"Predicted {name}", ylabel="Predicted less observed")
+    residuals.legend()
+    return figure

@@ -1,0 +1,137 @@
+"""Results as facts: plain values for JSON, and short lines for a terminal or a page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hsmap.core.calibration import Calibration
+from hsmap.core.grid import Grid
+from hsmap.core.layer import Layer, LayerStatistics
+from hsmap.errors import listed
+from hsmap.features.extraction import Extraction
+from hsmap.model.model import Flag, Model
+
+FLAG_WORDS = {
+    Flag.PREDICTED: "predicted",
+    Flag.UNFAMILIAR: "unlike the training data",
+    Flag.MASKED: "masked",
+    Flag.NO_DATA: "no data",
+}
+
+
+def aligned(facts: Mapping[str, str]) -> str:
+    width = max(map(len, facts))
+    return "\n".join(f"{name:<{width}}  {value}" for name, value in facts.items())
+
+
+def cube_facts(cube: Mapping[str, Any]) -> dict[str, str]:
+    """Lines for what `info` says of a cube."""
+    nm, size, level = cube["wavelengths"], cube["pixel_size"], cube["level"]
+    values = "no data found" if level is None else f"95% below {level:.4g}"
+    if nm and level is not None:
+        values += ", as reflectance is" if cube["reflectance"] else "; not reflectance without --calibration or --scale"
+    facts = {
+        "Cube": f"{cube['name']} ({cube['format']}, {cube['dtype']})",
+        "Size": f"{cube['width']} x {cube['height']} pixels" + (f" of {size:.3g} m" if cube["crs"] else ""),
+        "Bands": f"{cube['bands']}, "
+        + (f"{nm[0]:g} to {nm[-1]:g} nm" if nm else f"with no wavelengths: {listed(cube['band_names'])}"),
+        "Bad bands": listed(cube["bad_bands"]),
+        "CRS": cube["crs"] or ("none" if size else "none; positions are in pixels"),
+        "Scale": f"{cube['scale']:g}" if cube["scale"] != 1 else "",
+        "No data": "" if cube["nodata"] is None else f"{cube['nodata']:g}",
+        "Values": values,
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def model_facts(model: Model) -> dict[str, str]:
+    record, unit, sampling, recipe = (
+        model.validation,
+        f" {model.traits[0].unit}".rstrip(),
+        model.sampling,
+        model.recipe,
+    )
+    half_width = model.traits[0].half_width
+    features = [str(recipe.bands.take(recipe.spectrum))] if len(recipe.spectrum) else []
+    facts = {
+        "Model": f"{model.name}, of {model.target} from {model.samples} samples",
+        "Features": listed(features + recipe.names[len(recipe.spectrum) :], 6),
+        "Validation": record.scheme,
+        "R2": f"{record.r2:.3f}",
+        "RMSE": f"{record.rmse:.4g}{unit}",
+        "MAE": f"{record.mae:.4g}{unit}" + ("" if record.mape is None else f" ({record.mape:.1f}%)"),
+        "Bias": f"{record.bias:+.3g}{unit}",
+        "90% interval": f"from +/- {half_width:.3g}{unit}; it held {record.coverage:.0%} of held-out values",
+    }
+    if sampling.grain:
+        mask = f", where {sampling.mask}" if sampling.mask else ""
+        facts["Maps at"] = f"{sampling.grain:.3g} m (the {sampling.statistic} of each cell{mask})"
+    return facts
+
+
+def calibration_summary(line: Calibration) -> tuple[dict[str, Any], dict[str, str]]:
+    def typical(values: np.ndarray) -> float | None:
+        return float(np.nanmedian(values)) if np.isfinite(values).any() else None
+
+    residual, left_out = typical(line.residual), typical(line.left_out)
+    values = {
+        "panels": {panel.name: panel.pixels for panel in line.panels},
+        "bands": len(line.bands),
+        "bad_bands": list(line.bands.take(~line.fitted).names),
+        "residual": residual,
+        "left_out_error": left_out,
+    }
+    facts = {
+        "References": listed(f"{panel.name} ({panel.pixels} pixels)" for panel in line.panels),
+        "Lines": f"{line.fitted.sum()} of {line.bands}"
+        + (f", for each of {line.columns} columns" if line.columns else ""),
+        "Residual": "unknown; checking the line takes three panels"
+        if residual is None
+        else f"{residual:.2g} in reflectance (the median band)",
+    }
+    return values, facts | (
+        {} if left_out is None else {"Left out": f"{left_out:.2g}, predicting each panel from the others"}
+    )
+
+
+def extraction_summary(record: Extraction, pixels: np.ndarray) -> tuple[dict[str, Any], dict[str, str]]:
+    sampling, filled = record.sampling, pixels[pixels > 0]
+    values = {
+        "plots": len(pixels),
+        "empty": len(pixels) - len(filled),
+        "bands": len(record.bands),
+        "grain": sampling.grain,
+    }
+    facts = {
+        "Plots": f"{len(filled)} of {len(pixels)} with data, typically {np.median(filled):.0f} pixels each",
+        "Values": f"the {sampling.statistic} of {record.bands}" + (f", where {sampling.mask}" if sampling.mask else ""),
+    }
+    return values, facts | (
+        {"Grain": f"{sampling.grain:.3g} m, the smallest cell that resembles a plot"} if sampling.grain else {}
+    )
+
+
+def flag_summary(counts: Mapping[int, int]) -> tuple[dict[str, int], str]:
+    found, total = {flag: counts.get(flag, 0) for flag in Flag}, sum(counts.values())
+    shares = ", ".join(f"{count / total:.1%} {FLAG_WORDS[flag]}" for flag, count in found.items() if count)
+    return {str(flag.value): count for flag, count in found.items()}, shares
+
+
+def map_summary(
+    grid: Grid, tags: Mapping[str, str], statistics: Mapping[Layer, LayerStatistics]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    cell, size = int(tags["hsmap_cell_pixels"]), grid.pixel_size
+    values: dict[str, Any] = {"width": grid.width, "height": grid.height, "cell_size": size, "cell_pixels": cell}
+    each = "one a pixel" if cell == 1 else f"each the {tags['hsmap_statistic']} of {cell} x {cell} pixels"
+    facts = {"Cells": f"{grid.width} x {grid.height}{f' of {size:.3g} m' if grid.crs else ''}, {each}"}
+    for layer, gathered in statistics.items():
+        if gathered.flags is not None:
+            values["flags"], facts["Flags"] = flag_summary(dict(enumerate(gathered.flags.tolist())))
+        elif gathered.count:
+            low, median, high = gathered.percentiles(2, 50, 98)
+            values.setdefault("layers", {})[layer.name] = {"p2": low, "median": median, "p98": high, "unit": layer.unit}
+            facts[layer.name] = (
+                f"{median:.4g} {layer.unit}".rstrip() + f" (median); most cells from {low:.4g} to {high:.4g}"
+            )
+    return values, facts | {"Skill": tags["hsmap_verdict"]}

@@ -1,0 +1,180 @@
+"""`extract`: one spectrum a plot, joined to the lab's values."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, Unpack
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from hsmap.core.radiometry import is_reflectance
+from hsmap.core.settings import Items
+from hsmap.core.statistic import check_statistic
+from hsmap.errors import HsmapError, about, listed, notice
+from hsmap.features.formula import Formula, MissingBands
+from hsmap.io import records
+from hsmap.io.files import with_companions
+from hsmap.io.spectra import INPUTS, SIDECAR, Table
+from hsmap.io.tables import as_text, find_column
+from hsmap.io.vectors import Vector, buffered, place
+from hsmap.io.wavelengths import SHORTEST_NM, number_in_name
+from hsmap.workflows.blocks import gather
+from hsmap.workflows.grain import FEWEST_PLOTS
+from hsmap.workflows.join import lab_values
+from hsmap.workflows.masks import VEGETATION, MaskLike, make_masks, pixel_rows
+from hsmap.workflows.patches import find_patches
+from hsmap.workflows.pixels import Patch, Pixels, reduce_patches
+from hsmap.workflows.reading import CubeLike, Reading, open_cubes
+from hsmap.workflows.sidecar import describe
+from hsmap.workflows.survey import Survey
+from hsmap.workflows.textures import make_texture
+
+
+class _Row(NamedTuple):
+    values: np.ndarray
+    n_pixels: int
+    cover: float
+
+
+def extract(
+    cube: "CubeLike | Sequence[CubeLike]",
+    plots: Vector,
+    *,
+    id: str,
+    table: Table | None = None,
+    stat: str = "median",
+    buffer: float | None = None,
+    mask: "MaskLike | None" = None,
+    date: str | None = None,
+    texture: Items | None = None,
+    window: int = 5,
+    levels: int = 64,
+    shift: Items = (1, 1),
+    grey_range: Items | None = None,
+    plots_crs: str | None = None,
+    sheet: str | None = None,
+    workers: int | None = None,
+    **reading: Unpack[Reading],
+) -> gpd.GeoDataFrame:
+    """One row a plot, sampled or not: its id, lab values, centre, pixel count, cover and spectrum.
+
+    cube: one cube, or several tiles with the same bands.
+    id: the column that names each plot, in `plots` and in the lab `table`.
+    stat: median, mean, sd, min, max or a percentile like p10.
+    buffer: metres to grow each plot by; negative shrinks it.
+    mask: what to keep: a test like "NDVI>0.4", "vegetation", "sunlit", or a raster or vector file.
+    date: labels the rows, and picks that date's lab values.
+    texture: wavelengths in nm, or "default"; see `layers` for its settings.
+
+    How the spectra were taken travels in the table's `attrs`, for `train` to read.
+    """
+    statistic, date = check_statistic(stat), None if date is None else str(date)
+    survey = Survey(open_cubes(cube, **reading))
+    survey.require_data()
+    grid, bands = survey.cubes[0].grid, survey.bands
+    features = place(plots, grid, plots_crs, id)
+    with about("The plots" if isinstance(plots, pd.DataFrame) else plots):
+        id = find_column(features, id, "--id")
+        ids = _distinct_ids(features[id])
+    lab = pd.DataFrame(index=features.index) if table is None else lab_values(ids, table, id, date, sheet)
+    shapes = (buffered(features.geometry, buffer) if buffer else features.geometry).to_numpy()
+    settings = make_texture(survey, texture, window, levels, shift, grey_range)
+    masks, good = make_masks(mask, survey, plots_crs), np.flatnonzero(bands.good)
+    sources = [Pixels(replace(c, bands=bands), good, settings, m) for c, m in zip(survey.cubes, masks, strict=True)]
+    if not bands.good.all():
+        notice(f"{survey.name}: bad or empty bands are left out ({bands.span(~bands.good)}).")
+
+    vegetation = _vegetation(survey)
+    rows = _measure(shapes, sources, statistic, vegetation, workers)
+    counts, values = np.array([row.n_pixels for row in rows]), np.array([row.values for row in rows])
+    _report_empty(ids, counts, survey, features)
+
+    centres = shapely.centroid(np.where(shapely.is_empty(features.geometry.values), None, features.geometry.values))
+    own = {"centre_x": shapely.get_x(centres), "centre_y": shapely.get_y(centres), "n_pixels": counts}
+    own |= {"cover": np.array([row.cover for row in rows], np.float32)} if vegetation else {}
+    layers = pd.DataFrame(values, columns=[*bands.take(good).names, *(settings.names if settings else [])])
+    head = pd.DataFrame({id: ids} | ({"date": date} if date else {}))
+    parts = [head, _renamed(lab, [*own, *layers], bool(date)), pd.DataFrame(own), layers]
+    if id in own or id in layers:
+        raise HsmapError(f"The id column '{id}' has the name of a column that is written. Rename it in the plots.")
+    result = gpd.GeoDataFrame(pd.concat(parts, axis=1), geometry=features.geometry)
+
+    # A model should know the plots that it is trained on, so the sampled ones are described if there are enough.
+    sampled = (counts > 0) & lab.notna().any(axis=1).to_numpy()
+    chosen = np.flatnonzero(sampled if sampled.sum() >= FEWEST_PLOTS else counts > 0)
+    extraction = describe(id, survey, sources, shapes[chosen], values[chosen], statistic, workers)
+    result.attrs[SIDECAR] = records.encode("extraction", extraction).decode()
+    files = [*with_companions(plots, table), *masks[0].files, *(file for c in survey.cubes for file in c.files)]
+    result.attrs[INPUTS] = [str(file) for file in files]
+    return result
+
+
+def _distinct_ids(column: pd.Series) -> list[str]:
+    ids = as_text(column)
+    if "" in ids:
+        raise HsmapError(f"{ids.count('')} of its features have no {column.name}. Name them, or remove them.")
+    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+        raise HsmapError(
+            f"several features share the {column.name} {listed(repeated)}. "
+            "Pick a unique column with --id, or merge each plot's parts into one feature."
+        )
+    return ids
+
+
+def _vegetation(survey: Survey) -> Formula | None:
+    """The test behind `cover`, where the cube is reflectance and has the bands."""
+    try:
+        return Formula(VEGETATION, survey.bands) if survey.bands.spectral and is_reflectance(survey.level) else None
+    except MissingBands:
+        return None
+
+
+def _measure(
+    shapes: np.ndarray, sources: list[Pixels], statistic: str, vegetation: Formula | None, workers: int | None
+) -> list[_Row]:
+    def measure(i: int) -> _Row:
+        patches = find_patches(shapes[i], sources)
+        if not patches:
+            return _Row(np.full(len(sources[0]), np.nan, np.float32), 0, np.nan)
+        return _Row(*reduce_patches(patches, statistic), _cover(patches, vegetation) if vegetation else np.nan)
+
+    # Neighbours are taken together, so that they share the file's tiles.
+    cube, corners = sources[0].cube, np.nan_to_num(shapely.bounds(shapes), posinf=0, neginf=0)
+    columns, rows = ~cube.grid.transform @ (corners[:, 0], corners[:, 3])
+    order = np.lexsort((columns // cube.source.tile[1], rows // cube.source.tile[0]))
+    measured = gather(measure, order.tolist(), workers, "Extracting plots")
+    return [measured[i] for i in np.argsort(order)]
+
+
+def _cover(patches: list[Patch], vegetation: Formula) -> float:
+    green = np.concatenate(
+        [vegetation(pixel_rows(p.pixels.cube.read(p.window, vegetation.needs)))[p.inside.ravel()] for p in patches]
+    )
+    return float(np.nanmean(green)) if np.isfinite(green).any() else np.nan
+
+
+def _report_empty(ids: list[str], counts: np.ndarray, survey: Survey, features: gpd.GeoDataFrame) -> None:
+    if not counts.any():
+        x, y = survey.cubes[0].grid.transform @ (0, 0)
+        left, _, _, top = features.total_bounds
+        raise HsmapError(
+            f"No plot has a pixel of {survey.name}, which starts at {x:.8g}, {y:.8g}; the plots start at "
+            f"{left:.8g}, {top:.8g}. Check the files, --plots-crs, --buffer and --mask."
+        )
+    if empty := [name for name, count in zip(ids, counts, strict=True) if not count]:
+        notice(
+            f"These plots lie outside the image or have no pixel left, so their rows are empty: {listed(empty, 20)}."
+        )
+
+
+def _renamed(lab: pd.DataFrame, taken: list[str], dated: bool) -> pd.DataFrame:
+    """The lab's columns, with any that would pass for a band or one of hsmap's own marked as the lab's."""
+    lab = lab.drop(columns=[name for name in lab if dated and str(name).casefold() == "date"])
+    reserved = {name.casefold() for name in taken}
+    clashes = [n for n in lab if str(n).casefold() in reserved or (number_in_name(str(n)) or 0) >= SHORTEST_NM]
+    if clashes:
+        notice(f"The lab's columns {listed(clashes)} get the ending _lab, to tell them from the extracted ones.")
+    return lab.rename(columns={name: f"{name}_lab" for name in clashes})

@@ -1,0 +1,102 @@
+"""`--mask`: which pixels to keep."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from hsmap.core.cube import Cube
+from hsmap.core.grid import Window
+from hsmap.errors import HsmapError, about
+from hsmap.features.formula import Formula
+from hsmap.io.files import PathName, existing, with_companions
+from hsmap.workflows.survey import Survey
+
+if TYPE_CHECKING:
+    import geopandas
+
+    from hsmap.io.regions import Region
+
+MaskLike: TypeAlias = "PathName | geopandas.GeoDataFrame"
+
+VEGETATION = "NDVI>0.5"
+SHADE = 0.5  # vegetation is shaded below this share of the near infrared of its brightest tenth
+VECTOR_SUFFIXES = (".gpkg", ".shp", ".zip", ".geojson", ".json", ".kml", ".kmz", ".fgb")
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """A pixel is kept if it passes every formula and lies in every region."""
+
+    formulas: tuple[Formula, ...] = ()
+    regions: tuple["Region", ...] = ()
+    files: tuple[Path, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.formulas or self.regions)
+
+    def __and__(self, other: "Mask") -> "Mask":
+        return Mask(self.formulas + other.formulas, self.regions + other.regions, self.files + other.files)
+
+    def keep(self, cube: Cube, window: Window) -> np.ndarray:
+        keep = np.ones(window.shape, bool)
+        for region in self.regions:
+            keep &= region.inside(window)
+        for formula in self.formulas:
+            keep &= formula(pixel_rows(cube.read(window, formula.needs))).reshape(window.shape) > 0
+        return keep
+
+
+def pixel_rows(values: np.ndarray) -> np.ndarray:
+    """A block of layers by rows by columns, seen as samples by layers."""
+    return values.reshape(len(values), values.shape[1] * values.shape[2]).T
+
+
+def make_masks(mask: "MaskLike | None", survey: Survey, crs: str | None = None) -> Sequence[Mask]:
+    """The mask for each of the survey's cubes, from a formula, a name, a raster or vector file, or shapes."""
+    if mask is None:
+        return [Mask()] * len(survey.cubes)
+    if isinstance(mask, str) and not _names_a_file(mask):
+        return [formula_mask(mask, survey)] * len(survey.cubes)
+    if isinstance(mask, str | PathLike) and Path(mask).suffix.lower() not in VECTOR_SUFFIXES:
+        from hsmap.io.regions import MaskRaster
+
+        path = existing(mask)
+        return [Mask((), (MaskRaster(cube.grid, path),), (path,)) for cube in survey.cubes]
+    return [shapes_mask(mask, cube, crs) for cube in survey.cubes]
+
+
+def shapes_mask(source: MaskLike, cube: Cube, crs: str | None) -> Mask:
+    from hsmap.io.regions import Shapes
+    from hsmap.io.vectors import place
+
+    shapes = place(source, cube.grid, crs).geometry.dropna().to_numpy()
+    if not any(shape.area for shape in shapes):
+        raise HsmapError(
+            f"{source if isinstance(source, str | PathLike) else 'The mask'} holds no polygons. Draw some."
+        )
+    return Mask((), (Shapes(cube.grid, shapes),), tuple(with_companions(source)))
+
+
+def formula_mask(text: str, survey: Survey) -> Mask:
+    name = text.strip().lower()
+    with about(survey.name):
+        formula = Formula(VEGETATION if name in ("vegetation", "sunlit") else text, survey.bands, f"the mask '{text}'")
+    if not formula.is_test:
+        raise HsmapError(f"--mask '{text}' does not say what to keep. Write a test, like \"NDVI>0.4\".")
+    survey.require_reflectance([formula])
+    if name == "sunlit":
+        # The threshold goes into the formula, so that a map repeats exactly what `extract` did.
+        infrared = Formula("R800", survey.bands)
+        green = survey.spectra[formula(survey.spectra[:, formula.needs]) > 0]
+        bright = np.percentile(infrared(green[:, infrared.needs]), 90) if len(green) else 0.4
+        formula = Formula(f"{VEGETATION} and R800>{SHADE * bright:.2f}", survey.bands)
+    return Mask((formula,))
+
+
+def _names_a_file(text: str) -> bool:
+    return bool(re.search(r"\.[A-Za-z]\w{1,6}$", text)) and not re.search("[<>]", text)

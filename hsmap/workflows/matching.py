@@ -1,0 +1,45 @@
+"""Checks that data suit a model, shared by `map` and `predict`."""
+
+import numpy as np
+
+from hsmap.core.bands import Bands
+from hsmap.core.radiometry import is_reflectance, require_reflectance
+from hsmap.core.resampling import Resampling
+from hsmap.errors import HsmapError, about, notice
+from hsmap.model.model import Model
+
+OTHER_SCALE = 8  # scenes differ in brightness by less than this, and scales by more
+
+
+def match(model: Model, name: str, bands: Bands, level: float, pixel_size: float | None) -> Resampling:
+    """How the data's bands become the model's. Data on another scale, or without those bands, are refused."""
+    wanted = model.recipe.bands
+    with about(name):
+        resampling = Resampling.between(bands, wanted, resolved=True)
+        if not resampling.covered.all():
+            raise HsmapError(
+                f"the model needs bands at {wanted.span(~resampling.covered)}, which it lacks ({bands}). "
+                "Train a model for these bands, with `hsmap train --sensor CUBE` or --features."
+            )
+        if is_reflectance(model.level):
+            require_reflectance(level, "the model")
+        elif is_reflectance(level) or level > OTHER_SCALE * model.level or OTHER_SCALE * level < model.level:
+            raise HsmapError(
+                f"its values reach {level:.4g}, but the model's reached {model.level:.4g}. "
+                "Use the same --scale or --calibration here as for `hsmap extract`."
+            )
+        if model.recipe.texture and not model.sampling.same_pixels(pixel_size):
+            raise HsmapError(
+                f"its pixels are {pixel_size:.3g} m, but the model's texture was measured at "
+                f"{model.sampling.pixel_size:.3g} m. Train without texture, or on this flight."
+            )
+    if resampling.weights is not None:
+        notice(f"{name} ({bands}) is resampled to the model's bands ({wanted}).")
+    if not model.validation.skilful:
+        notice(model.validation.verdict)
+    return resampling
+
+
+def model_inputs(spectra: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A recipe's input, from samples by its bands and samples by its columns."""
+    return np.vstack([spectra.T, columns.T], dtype=np.float32).T if columns.shape[1] else spectra

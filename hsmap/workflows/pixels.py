@@ -1,0 +1,109 @@
+"""The one path from a file to samples: read, calibrate, texture, mask, reduce."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hsmap.core.cube import Cube
+from hsmap.core.grid import Window
+from hsmap.core.statistic import reduce, reduce_cells
+from hsmap.features.texture import MEASURES, Texture
+from hsmap.model.model import Flag
+from hsmap.workflows.blocks import PIECE_VALUES
+from hsmap.workflows.masks import Mask, pixel_rows
+
+LEAST_KEPT = 0.02  # a cell with less than this share unmasked is too little to judge by
+LEAST_INSIDE = 0.25  # a cell this much inside `--plots` is mapped: any plot that the grain fits has one
+
+
+@dataclass(frozen=True, eq=False)
+class Pixels:
+    """Some of a cube's bands, followed by texture layers, under a mask."""
+
+    cube: Cube
+    bands: np.ndarray
+    texture: Texture | None = None
+    mask: Mask = Mask()  # noqa: RUF009
+
+    def __len__(self) -> int:
+        return len(self.bands) + (len(self.texture.names) if self.texture else 0)
+
+    def read(self, window: Window) -> np.ndarray:
+        """Layers by rows by columns, not yet masked."""
+        if not self.texture:
+            return self.cube.read(window, self.bands)
+        values = np.empty((len(self), *window.shape), np.float32)
+        values[: len(self.bands)] = self.cube.read(window, self.bands)
+        surroundings = self.cube.read(window.padded(self.texture.halo), self.texture.needs(self.cube.bands))
+        self.texture.compute(surroundings, values[len(self.bands) :])
+        return values
+
+    def keep(self, window: Window) -> np.ndarray:
+        return self.mask.keep(self.cube, window)
+
+    def parts(self, pixels: int) -> list["Pixels"]:
+        """The layers in groups that each fit in memory for this many pixels, however large a plot or cell is."""
+        size = max(1, 2 * PIECE_VALUES // max(pixels, 1))
+        if size >= len(self):
+            return [self]
+        groups = [replace(self, bands=self.bands[i : i + size], texture=None) for i in range(0, len(self.bands), size)]
+        if self.texture:
+            singles = [self.texture.only([name]) for name in self.texture.names[:: len(MEASURES)]]
+            groups += [replace(self, bands=self.bands[:0], texture=single) for single in singles]
+        return groups
+
+    def cells(self, window: Window, cell: int, statistic: str, plots: Mask) -> tuple[np.ndarray, np.ndarray]:
+        """Samples by layers for the cells that fill a window, and each one's flag: 0, masked or no data."""
+        inside = plots.keep(self.cube, window)
+        keep = inside & self.keep(window)
+        if cell == 1:
+            values = self.read(window)
+            flags = np.where(np.isnan(values[0]), Flag.NO_DATA, np.where(keep, 0, Flag.MASKED))
+            return pixel_rows(values), flags.ravel().astype(np.uint8)
+
+        def share(chosen: np.ndarray) -> np.ndarray:
+            return chosen.reshape(window.height // cell, cell, -1, cell).sum(axis=(1, 3)) / cell**2
+
+        reduced: list[np.ndarray] = []
+        for part in self.parts(window.size):
+            values = part.read(window)
+            if not reduced:
+                present = ~np.isnan(values[0])
+            if not keep.all():
+                values += np.where(keep, np.float32(0), np.float32(np.nan))
+            reduced.append(reduce_cells(values, cell, statistic))
+        on_image = np.zeros(window.shape, bool)
+        on_image[window.overlap(self.cube.grid.window).within(window).slices] = True
+        masked = (share(keep & present) < LEAST_KEPT * share(on_image)) | (
+            share(inside) < LEAST_INSIDE * bool(plots) * share(on_image)
+        )
+        flags = np.where(2 * share(present) < share(on_image), Flag.NO_DATA, np.where(masked, Flag.MASKED, 0))
+        return pixel_rows(np.concatenate(reduced)), flags.ravel().astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """The pixels of one cube that belong to a plot."""
+
+    pixels: Pixels
+    window: Window
+    inside: np.ndarray
+
+
+def reduce_patches(patches: Sequence[Patch], statistic: str) -> tuple[np.ndarray, int]:
+    """A plot's statistic of each layer, and how many unmasked pixels with data it has."""
+    chosen = [np.flatnonzero(patch.inside & patch.pixels.keep(patch.window)) for patch in patches]
+    size = sum(patch.window.size for patch in patches)
+    reduced, present = [], np.zeros(sum(map(len, chosen)), bool)
+    for parts in zip(*(patch.pixels.parts(size) for patch in patches), strict=True):
+        pieces = []
+        for part, patch, which in zip(parts, patches, chosen, strict=True):
+            values = pixel_rows(part.read(patch.window)).T
+            pieces.append(values if len(which) == patch.window.size else values.take(which, axis=1))
+        values = np.hstack(pieces) if len(pieces) > 1 else pieces[0]
+        present |= ~np.isnan(values[0])
+        if not present.all():
+            present |= ~np.isnan(values).all(axis=0)
+        reduced.append(reduce(values, statistic))
+    return np.concatenate(reduced), int(present.sum())

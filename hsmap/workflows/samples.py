@@ -1,0 +1,112 @@
+"""From users' tables to the samples that a model is fitted to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from hsmap.core.bands import Bands
+from hsmap.core.radiometry import is_reflectance, level, require_reflectance
+from hsmap.core.resampling import Resampling
+from hsmap.errors import HsmapError, about, notice
+from hsmap.features.extraction import Extraction, Sampling
+from hsmap.features.formula import Formula, definition
+from hsmap.io.spectra import USUAL_IDS, Spectra, Table
+from hsmap.io.tables import as_numbers, as_text, find_column, numeric_columns
+from hsmap.workflows.join import lab_values
+from hsmap.workflows.matching import OTHER_SCALE
+from hsmap.workflows.survey import Survey
+
+
+def pooled(tables: Sequence[Spectra]) -> Spectra:
+    """Several tables as one, on the bands that they share. A column's name matches in any letter case."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    shared = reduce(set.intersection, (set(table.bands.names) for table in tables))
+    levels = [level(table.values, table.bands) for table in tables]
+    for table, brightness in zip(tables, levels, strict=True):
+        if 2 * len(shared) < len(table.bands):
+            raise HsmapError(
+                f"The tables share too few bands ({first.name}: {first.bands}; {table.name}: {table.bands}). "
+                "Give their cubes the same with `hsmap convert --resample`."
+            )
+        if is_reflectance(brightness) != is_reflectance(levels[0]) or brightness > OTHER_SCALE * min(levels):
+            raise HsmapError(f"{table.name} is on another scale than the other tables. Extract all as reflectance.")
+    bands = first.bands.take(np.isin(first.bands.names, list(shared)))
+    records = [record for table in tables if table.extraction and (record := table.extraction.on(bands))]
+    spelling = {str(name).casefold(): name for table in reversed(tables) for name in table.columns}
+    frames = [pd.DataFrame(t.columns).rename(columns=lambda name: spelling[str(name).casefold()]) for t in tables]
+    return Spectra(
+        name=", ".join(dict.fromkeys(table.name for table in tables)),
+        bands=bands,
+        values=np.vstack([table.values[:, np.isin(table.bands.names, list(shared))] for table in tables]),
+        columns=pd.concat(frames, ignore_index=True),
+        extraction=reduce(Extraction.merged, records) if records else None,
+    )
+
+
+def id_column(spectra: Spectra, id: str | None) -> str | None:
+    """The column that names the samples: the one given, the one that was extracted by, or a usual one."""
+    if id:
+        with about(spectra.name):
+            return find_column(spectra.columns, id, "--id")
+    likely = ([spectra.extraction.id] if spectra.extraction else []) + list(USUAL_IDS)
+    return next((c for name in likely for c in spectra.columns if str(c).casefold() == name.casefold()), None)
+
+
+def with_lab_values(spectra: Spectra, table: Table, id: str | None, sheet: str | None) -> Spectra:
+    if id is None:
+        raise HsmapError("--table needs the column that both tables name their samples by. Pass --id.")
+    lab = lab_values(as_text(spectra.columns[id]), table, id, sheet=sheet).set_axis(spectra.columns.index)
+    replaced = [name for name in spectra.columns if str(name).casefold() in lab.columns.str.casefold()]
+    return replace(spectra, columns=pd.concat([spectra.columns.drop(columns=replaced), lab], axis=1))
+
+
+def target_values(columns: pd.DataFrame, target: str) -> tuple[str, np.ndarray, list[str]]:
+    """The target's name, its values and the columns that it comes from. `ccc=cab*lai` derives it."""
+    is_column = any(str(name).strip().casefold() == target.strip().casefold() for name in columns)
+    if is_column or "=" not in target:
+        name = find_column(columns, target, "--target")
+        return str(name), as_numbers(columns[name]), [name]
+    name, text = definition(target)
+    formula = Formula(text, Bands.named([str(column) for column in columns]), name)
+    used = list(columns.columns[formula.needs])
+    return name, formula(numeric_columns(columns, used, "--target")), used
+
+
+def for_sensor(spectra: Spectra, survey: Survey) -> Spectra:
+    """The spectra on the bands of a cube that they cover, with that cube's noise."""
+    survey.require_data()
+    with about(survey.name):
+        survey.bands.require_wavelengths()
+        if is_reflectance(level(spectra.values, spectra.bands)):
+            require_reflectance(survey.level, "--sensor")
+    resampling = Resampling.between(spectra.bands, survey.bands, resolved=True)
+    kept = resampling.covered
+    if not kept.any():
+        raise HsmapError(
+            f"{spectra.name} ({spectra.bands}) covers no band of {survey.name} ({survey.bands}). Check --sensor."
+        )
+    bands, noise = survey.bands.take(kept), None if survey.noise is None else survey.noise[kept]
+    record = spectra.extraction or Extraction("", Sampling(), spectra.bands, None, spectra.values[:0])
+    record = replace(record, bands=bands, noise=noise, cells=resampling(record.cells[:, resampling.needs])[:, kept])
+    return Spectra(
+        spectra.name, bands, resampling(spectra.values[:, resampling.needs])[:, kept], spectra.columns, record
+    )
+
+
+def usable(spectra: Spectra, rows: np.ndarray) -> tuple[np.ndarray, Bands]:
+    """Those of these rows that have a spectrum, and the bands with any that cannot be trained on marked bad."""
+    bands, missing = spectra.bands, np.isnan(spectra.values)
+    if spectra.extraction and bands.water_vapour.any() and not bands.water_vapour.all():
+        notice(f"The model leaves out the water-vapour bands ({bands.span(bands.water_vapour)}).")
+        bands = bands.without(bands.water_vapour)
+    common = bands.good & (2 * missing[rows].sum(axis=0) < rows.sum())
+    # A row that lacks a few bands costs those bands; one that lacks many is itself left out.
+    rows = rows & (missing[:, common].sum(axis=1) < 0.1 * max(common.sum(), 1)) & common.any()
+    if (empty := bands.good & missing[rows].any(axis=0)).any():
+        notice(f"{spectra.name}: bands with missing values are left out ({bands.span(empty)}).")
+    return rows, bands.without(empty)

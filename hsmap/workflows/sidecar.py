@@ -1,0 +1,53 @@
+"""What `extract` records beside its table."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from hsmap.features.extraction import Extraction, Sampling
+from hsmap.features.texture import Texture
+from hsmap.workflows.grain import band_sample, measure_grain, sample_cells
+from hsmap.workflows.patches import find_patches
+from hsmap.workflows.pixels import Patch, Pixels
+from hsmap.workflows.survey import Survey
+
+
+def describe(
+    id: str,
+    survey: Survey,
+    sources: list[Pixels],
+    shapes: np.ndarray,
+    values: np.ndarray,
+    statistic: str,
+    workers: int | None,
+) -> Extraction:
+    """The sidecar: how these plots were taken, their grain, and a sample of cells at that grain."""
+    first, size = sources[0], survey.cubes[0].grid.pixel_size
+    bands, mask = survey.bands.take(first.bands), first.mask
+    formula = mask.formulas[0].text if mask.formulas else None
+    region = (mask.files[0].name if mask.files else "shapes") if mask.regions else None
+    sampling = Sampling(statistic, formula, region, size)
+    record = Extraction(id, sampling, bands, None, np.empty((0, len(bands)), np.float32), first.texture)
+    if not bands.spectral:
+        return record
+
+    def patch(i: int, bands: np.ndarray, texture: Texture | None) -> Patch:
+        largest = max(find_patches(shapes[i], sources), key=lambda patch: patch.inside.sum())
+        return replace(largest, pixels=replace(largest.pixels, bands=bands, texture=texture))
+
+    some = band_sample(np.flatnonzero(~bands.water_vapour | bands.water_vapour.all()))
+    spectral = partial(patch, bands=first.bands[some], texture=None)
+    grain = measure_grain(spectral, values[:, some], np.ones(1), statistic, workers)
+    cells = sample_cells(partial(patch, bands=first.bands, texture=None), len(shapes), grain or 1, statistic, workers)
+    noise = None if survey.noise is None else survey.noise[first.bands].astype(np.float32)
+    record = replace(record, sampling=replace(sampling, grain=grain and grain * size), noise=noise, cells=cells)
+    if first.texture and grain:
+        # Texture is far rougher from pixel to pixel than a spectrum is, so it has a grain of its own.
+        ends = first.texture.only([first.texture.names[0], first.texture.names[-1]])
+        layers = values[:, [len(bands) + first.texture.names.index(name) for name in ends.names]]
+        spread = np.nanstd(layers, axis=0)
+        textured = partial(patch, bands=first.bands[:0], texture=ends)
+        rough = measure_grain(textured, layers, np.where(spread > 0, spread, np.inf), statistic, workers)
+        record = replace(record, texture_grain=max(grain, rough or 1) * size)
+    return record

@@ -1,0 +1,153 @@
+"""`write`: any result to disk, whole or not at all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hsmap.core.calibration import Calibration
+from hsmap.core.cube import Cube
+from hsmap.core.grid import Window
+from hsmap.core.layer import Layer, LayerStatistics
+from hsmap.core.settings import interval
+from hsmap.errors import HsmapError, notice
+from hsmap.io.calibration_file import write_calibration
+from hsmap.io.cog import write_cog
+from hsmap.io.envi import DATA_SUFFIXES, envi_files, write_envi
+from hsmap.io.files import PathName
+from hsmap.io.geotiff import write_stack
+from hsmap.io.model_file import write_model
+from hsmap.io.qml import write_style
+from hsmap.io.staging import staged
+from hsmap.model.model import Flag, Model
+from hsmap.workflows.blocks import Raster, gather, run
+from hsmap.workflows.labelled import as_raster, cube_raster
+
+TIFF_SUFFIXES = (".tif", ".tiff")
+
+
+@dataclass(frozen=True)
+class Written:
+    """The files that were written and, for a map, each layer's statistics."""
+
+    files: list[Path]
+    statistics: dict[Layer, LayerStatistics] = field(default_factory=dict, repr=False)
+
+
+def write(
+    result: Any, path: PathName, *, overwrite: bool = False, workers: int | None = None, inputs: Iterable[Path] = ()
+) -> Written:
+    """Write a result with its companion files. Nothing is replaced without `overwrite`, and an input never.
+
+    A map becomes a styled cloud-optimised GeoTIFF a layer, all computed in one pass. Layers or a cube become
+    one GeoTIFF or ENVI file, by the ending. A table gets its sidecar, a model its HTML report, and a
+    calibration its picture. `inputs` names further files that must not be replaced.
+    """
+    path = Path(path).expanduser()
+    if isinstance(result, Calibration):
+        from hsmap.report.figures import calibration_figure
+
+        with staged(files := calibration_files(path), inputs, overwrite) as (draft, picture):
+            write_calibration(result, draft)
+            calibration_figure(result).savefig(picture, format="png")
+        return Written(files)
+    if isinstance(result, Model):
+        from hsmap.report.html import model_report
+
+        with staged(files := model_files(path), inputs, overwrite) as (draft, report):
+            write_model(result, draft)
+            report.write_text(model_report(result), "utf-8")
+        return Written(files)
+    if hasattr(result, "iloc") and hasattr(result, "columns"):
+        return _write_table(result, path, inputs, overwrite)
+    if isinstance(result, Cube):
+        result = cube_raster(result)
+    elif hasattr(result, "dims"):
+        result = as_raster(result)
+    if not isinstance(result, Raster):
+        raise HsmapError(f"A {type(result).__name__} cannot be written. Give the result of an hsmap function.")
+    writer = _write_map if result.layers else _write_stack
+    return writer(result, path, [*inputs, *result.inputs], overwrite, workers)
+
+
+def calibration_files(path: Path) -> list[Path]:
+    return _with_companion(path, ".png", ".json")
+
+
+def model_files(path: Path) -> list[Path]:
+    return _with_companion(path, ".html", ".hsmap")
+
+
+def _with_companion(path: Path, companion: str, usual: str) -> list[Path]:
+    if not path.name or path.suffix.lower() == companion:
+        raise HsmapError(f"'{path}' cannot be the output's name. Give one that ends in {usual}.")
+    return [path, path.with_suffix(companion)]
+
+
+def _write_table(table: Any, path: Path, inputs: Iterable[Path], overwrite: bool) -> Written:
+    from hsmap.io.spectra import INPUTS, SIDECAR, table_files
+    from hsmap.io.tables import write_table
+
+    files = table_files(path)
+    with staged(files, [*inputs, *map(Path, table.attrs.get(INPUTS, []))], overwrite) as (draft, sidecar):
+        write_table(table, draft, path)
+        if SIDECAR in table.attrs:
+            sidecar.write_text(table.attrs[SIDECAR], "utf-8")
+    return Written(files if SIDECAR in table.attrs else files[:1])
+
+
+def _write_stack(raster: Raster, path: Path, inputs: list[Path], overwrite: bool, workers: int | None) -> Written:
+    suffix = path.suffix.lower()
+    if suffix not in (*TIFF_SUFFIXES, ".hdr", *DATA_SUFFIXES[1:7]):
+        raise HsmapError(f"{path}: end the name in .tif for GeoTIFF, or .img, .bil, .bip or .bsq for ENVI.")
+    files = [path] if suffix in TIFF_SUFFIXES else envi_files(path.with_suffix(".img") if suffix == ".hdr" else path)
+    with staged(files, inputs, overwrite) as drafts:
+        if suffix in TIFF_SUFFIXES:
+            writing = write_stack(drafts[0], raster.grid, raster.bands, raster.tags)
+        else:
+            interleave = suffix[1:] if suffix in (".bip", ".bsq") else "bil"
+            about = "; ".join(f"{key}: {value}" for key, value in raster.tags.items()) or "Written by hsmap"
+            writing = write_envi(drafts[0], drafts[1], raster.grid, raster.bands, interleave, about)
+        with writing as store:
+            run(raster.read, raster.windows, store, workers, "Writing")
+    return Written(files)
+
+
+def _write_map(raster: Raster, path: Path, inputs: list[Path], overwrite: bool, workers: int | None) -> Written:
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        raise HsmapError(f"{path}: a map is written as GeoTIFF. End the name in .tif.")
+    layers, grid = raster.layers, raster.grid
+    main = next((layer for layer in layers if layer.role == "trait"), layers[0])
+    alone = [sum(other.role == layer.role for other in layers) == 1 and layer.role != "trait" for layer in layers]
+    endings = ["" if a is main else f"_{a.role if only else a.name}" for a, only in zip(layers, alone, strict=True)]
+    images = [path.with_stem(path.stem + ending) for ending in endings]
+    files = images + [image.with_suffix(".qml") for image in images]
+    statistics = [LayerStatistics(grid, layer) for layer in layers]
+
+    with staged(files, inputs, overwrite) as drafts:
+        raw = drafts[0].with_name("blocks.raw")
+        with write_envi(raw, raw.with_suffix(".hdr"), grid.bare(), raster.bands, "bsq", "scratch") as store:
+
+            def keep(window: Window, block: np.ndarray) -> None:
+                store(window, block)
+                for gathered, values in zip(statistics, block, strict=True):
+                    gathered.add(values)
+
+            run(raster.read, raster.windows, keep, workers, "Mapping")
+
+        def finish(i: int) -> None:
+            write_cog(drafts[i], raw, i, grid, layers[i], statistics[i], raster.tags)
+            chosen = raster.tags.get("hsmap_range") if layers[i].role == "trait" else None
+            stretch = interval(chosen, "--range", "0:300") if chosen else statistics[i].stretch
+            write_style(drafts[len(layers) + i], layers[i], stretch)
+
+        gather(finish, range(len(layers)), workers, "Compressing")
+    for counts in (gathered.flags for gathered in statistics if gathered.flags is not None):
+        if counts[Flag.PREDICTED] <= 0.01 * counts[Flag.UNFAMILIAR]:
+            notice(
+                "Next to no cell was predicted: the image is masked, or unlike the model's training data. "
+                "Check the calibration, --mask and --plots, or train on samples from this flight."
+            )
+    return Written(files, dict(zip(layers, statistics, strict=True)))
