@@ -31,7 +31,7 @@ class Resampling:
             first, last = bands.wavelengths[[0, -1]]
             for i in target.between(first, last):
                 weights[i, run] = _response(bands, target, i, resolved)
-        covered = weights.any(axis=1)
+        covered = np.count_nonzero(weights, axis=1) > 0
         if covered.all() and (np.count_nonzero(weights, axis=1) == 1).all():
             return cls(weights.argmax(axis=1), None, covered)
         needs = np.flatnonzero(weights.any(axis=0))

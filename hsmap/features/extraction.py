@@ -1,5 +1,6 @@
 """The record of how a table's spectra were taken from imagery, which a map must repeat."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,45 +10,100 @@ from hsmap.errors import HsmapError
 from hsmap.features.texture import Texture
 
 SAME_PIXEL = 0.05  # two flights at one height differ by about this share
+SAME_SPECTRUM = 0.002  # allows for a spreadsheet that rounds to four decimals
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """How pixels become one spectrum. Lengths are in metres, and None where unknown.
+    """How pixels become one spectrum. `pixel_size` is in metres, and None for spectra not from imagery.
 
     `mask` is a formula of what to keep. A mask from a file belongs to one flight, so only its name is kept.
-    `grain` is the smallest cell that resembles a plot.
     """
 
     statistic: str = "median"
     mask: str | None = None
     mask_file: str | None = None
     pixel_size: float | None = None
-    grain: float | None = None
 
     def same_pixels(self, pixel_size: float | None) -> bool:
         return not (self.pixel_size and pixel_size) or abs(pixel_size / self.pixel_size - 1) <= SAME_PIXEL
 
 
 @dataclass(frozen=True, eq=False)
+class Cells:
+    """Map cells drawn from some of the plots, at a `grain` in metres. They show a model what it will meet.
+
+    `plots` and `values` are plots and cells by layers: the bands, and then any texture. `plot` says which
+    plot each cell is from, and `inside` whether it lies wholly within it.
+    """
+
+    grain: float
+    plots: np.ndarray
+    values: np.ndarray
+    plot: np.ndarray
+    inside: np.ndarray
+
+    def __post_init__(self) -> None:
+        if self.plots.shape[1:] != self.values.shape[1:] or not len(self.values) == len(self.plot) == len(self.inside):
+            raise ValueError("the cells do not fit their plots")
+        if self.plots.ndim != 2 or not 0 <= self.plot.min() <= self.plot.max() < len(self.plots):
+            raise ValueError("a cell has no plot")
+
+    def merged(self, other: "Cells") -> "Cells":
+        plots, values = np.vstack([self.plots, other.plots]), np.vstack([self.values, other.values])
+        plot, inside = np.append(self.plot, other.plot + len(self.plots)), np.append(self.inside, other.inside)
+        return Cells(max(self.grain, other.grain), plots, values, plot, inside)
+
+    def rows_in(self, spectra: np.ndarray, layers: np.ndarray) -> np.ndarray:
+        """Each cell's row among `spectra`, which hold these layers; -1 if its plot is not there.
+
+        Plots are known by their spectra, since users filter, rename and pool the rows of a table.
+        """
+        rows = np.full(len(self.plots), -1)
+        for i, plot in enumerate(self.plots[:, layers]):
+            distances = np.linalg.norm(spectra - plot, axis=1)
+            if distances.min() <= SAME_SPECTRUM * np.linalg.norm(plot):
+                rows[i] = distances.argmin()
+        return rows[self.plot.astype(int)]
+
+
+@dataclass(frozen=True, eq=False)
 class Extraction:
     """What `extract` leaves beside a table.
 
-    `noise` is the sensor's standard deviation per band and pixel. `cells` are spectra at the grain from
-    inside the plots. `texture_grain` is the grain for a model that uses texture.
+    `noise` is the sensor's standard deviation per band and pixel. Texture is far rougher from pixel to
+    pixel than a spectrum is, so a model that uses it has `texture_cells`, at a grain of their own.
     """
 
     id: str
     sampling: Sampling
     bands: Bands
-    noise: np.ndarray | None
-    cells: np.ndarray
+    noise: np.ndarray | None = None
+    cells: Cells | None = None
     texture: Texture | None = None
-    texture_grain: float | None = None
+    texture_cells: Cells | None = None
 
     def __post_init__(self) -> None:
-        if self.cells.size % len(self.bands) or (self.noise is not None and len(self.noise) != len(self.bands)):
-            raise ValueError("the cells or the noise do not fit the bands")
+        count, layers = len(self.bands), len(self.texture.names) if self.texture else 0
+        widths = [(self.cells, count), (self.texture_cells, count + layers)]
+        if any(cells and cells.values.shape[1] != width for cells, width in widths):
+            raise ValueError("the cells do not fit the bands")
+        if self.noise is not None and self.noise.shape != (count,):
+            raise ValueError("the noise does not fit the bands")
+
+    def changed(
+        self, bands: Bands, change: Callable[[np.ndarray], np.ndarray], noise: np.ndarray | None
+    ) -> "Extraction":
+        """The record for spectra that `change` has turned into these bands."""
+
+        def layers(values: np.ndarray) -> np.ndarray:
+            return np.hstack([change(values[:, : len(self.bands)]), values[:, len(self.bands) :]])
+
+        cells, texture_cells = (
+            some and replace(some, plots=layers(some.plots), values=layers(some.values))
+            for some in (self.cells, self.texture_cells)
+        )
+        return replace(self, bands=bands, noise=noise, cells=cells, texture_cells=texture_cells)
 
     def on(self, bands: Bands) -> "Extraction | None":
         """The record for some of its bands, or None if it does not have them all."""
@@ -56,8 +112,7 @@ class Extraction:
             return None
         kept = np.array([place[name] for name in bands.names], int)
         noise = None if self.noise is None else self.noise[kept]
-        cells = self.cells.reshape(-1, len(self.bands))[:, kept]
-        return replace(self, bands=self.bands.take(kept), noise=noise, cells=cells)
+        return self.changed(self.bands.take(kept), lambda spectra: spectra[:, kept], noise)
 
     def scaled(self, scale: float) -> "Extraction":
         """The record for spectra that are divided by `scale`. Texture is unchanged if its grey range is too."""
@@ -65,27 +120,26 @@ class Extraction:
             self.texture, grey_ranges=tuple((low / scale, high / scale) for low, high in self.texture.grey_ranges)
         )
         noise = None if self.noise is None else self.noise / scale
-        return replace(self, noise=noise, cells=self.cells / scale, texture=texture)
+        return replace(self.changed(self.bands, lambda spectra: spectra / scale, noise), texture=texture)
 
     def merged(self, other: "Extraction") -> "Extraction":
         """The record of two tables on the same bands, pooled. Texture that differs is dropped."""
         mine, theirs = self.sampling, other.sampling
         if (mine.statistic, mine.mask) != (theirs.statistic, theirs.mask):
             raise HsmapError(
-                f"the tables were extracted in different ways ({mine.statistic}, mask {mine.mask}; "
+                f"The tables were extracted in different ways ({mine.statistic}, mask {mine.mask}; "
                 f"{theirs.statistic}, mask {theirs.mask}). Extract them with the same --stat and --mask."
             )
         noises = [noise for noise in (self.noise, other.noise) if noise is not None]
         same_texture = self.texture == other.texture and mine.same_pixels(theirs.pixel_size)
         return replace(
             self,
-            sampling=replace(mine, grain=_larger(mine.grain, theirs.grain)),
             noise=np.max(noises, axis=0) if noises else None,
-            cells=np.vstack([self.cells, other.cells]),
+            cells=_merged(self.cells, other.cells),
             texture=self.texture if same_texture else None,
-            texture_grain=_larger(self.texture_grain, other.texture_grain),
+            texture_cells=_merged(self.texture_cells, other.texture_cells) if same_texture else None,
         )
 
 
-def _larger(one: float | None, other: float | None) -> float | None:
-    return max(one or 0, other or 0) or None
+def _merged(one: Cells | None, other: Cells | None) -> Cells | None:
+    return one.merged(other) if one and other else one or other

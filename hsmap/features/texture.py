@@ -52,7 +52,7 @@ class Texture:
     def only(self, names: list[str]) -> "Texture":
         """The same settings on just the wavelengths that these layers come from."""
         kept = sorted({i // len(MEASURES) for i, name in enumerate(self.names) if name in names})
-        wavelengths, ranges = (tuple(part[i] for i in kept) for part in (self.wavelengths, self.grey_ranges))
+        wavelengths, ranges = tuple(self.wavelengths[i] for i in kept), tuple(self.grey_ranges[i] for i in kept)
         return replace(self, wavelengths=wavelengths, grey_ranges=ranges)
 
     def compute(self, values: np.ndarray, out: np.ndarray) -> None:

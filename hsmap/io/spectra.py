@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ SIDECAR, INPUTS = "hsmap_extraction", "hsmap_inputs"
 LARGEST_SIDECAR = 256 << 20
 LONGEST_COLUMN_NM = 3000
 USUAL_IDS = ("id", "plot", "sample")
-Table = PathName | pd.DataFrame
+Table: TypeAlias = PathName | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)

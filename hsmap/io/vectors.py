@@ -3,6 +3,7 @@
 import re
 import warnings
 from pathlib import Path
+from typing import TypeAlias
 
 import geopandas as gpd
 import pandas as pd
@@ -16,7 +17,7 @@ from hsmap.errors import HsmapError, about, listed
 from hsmap.io.files import PathName, existing
 from hsmap.io.tables import SHEET_SUFFIXES, VECTOR_DRIVERS, as_numbers, read_table
 
-Vector = PathName | gpd.GeoDataFrame
+Vector: TypeAlias = PathName | gpd.GeoDataFrame
 COORDINATES = [("lon|long|longitude|lng", "lat|latitude"), ("x|easting|east|centre_x", "y|northing|north|centre_y")]
 MOST_GEOPACKAGE_COLUMNS = 1990
 

@@ -35,9 +35,12 @@ def outer_folds(cv: str | None, groups: np.ndarray, seed: int) -> tuple[str, lis
     return scheme, folds
 
 
+def tuning_groups(groups: np.ndarray) -> np.ndarray:
+    """The groups that tuning keeps whole. With too few to tune on, rows stand alone."""
+    return groups if len(np.unique(groups)) >= 3 else np.arange(len(groups))
+
+
 def inner_folds(groups: np.ndarray, seed: int) -> list[Fold]:
-    """Folds for tuning. With too few groups to tune on, rows stand alone."""
-    groups = groups if len(np.unique(groups)) >= 3 else np.arange(len(groups))
     return _deal(groups, min(INNER_FOLDS, len(np.unique(groups))), seed)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from hsmap.errors import HsmapError, choices
 from hsmap.features.recipe import Features, Recipe
-from hsmap.learn.folds import Fold
+from hsmap.learn.folds import Fold, tuning_groups
 from hsmap.learn.regressors import REGRESSORS
-from hsmap.learn.training import Training
+from hsmap.learn.training import Samples, Training
 from hsmap.model.forms import Form, Kernel, Linear
 from hsmap.model.model import Member, blend, noisy_copies
 
@@ -40,24 +40,25 @@ class Learner:
             if key != "alpha" and (value % 1 or not 1 <= value <= MOST_OF_A_COUNT):
                 raise HsmapError(f"--param {key} must be a whole number from 1 to {MOST_OF_A_COUNT}.")
 
-    def fit(self, inputs: np.ndarray, target: np.ndarray, groups: np.ndarray) -> tuple[Recipe, list[Member]]:
-        """Everything that is learnt, from these rows alone."""
-        recipe = self.recipe.fitted(inputs)
-        features, noisy, rows = recipe(inputs), None, np.arange(0)
-        if self.noise.any():
-            copies, rows = noisy_copies(inputs, self.noise, self.seed)
-            noisy = recipe(copies)
-            noisy.others = np.where(np.isfinite(noisy.others), noisy.others, features.others[rows])
-        bands = recipe.bands.take(recipe.spectrum)
-        training = Training(features, bands, target, groups, noisy, rows, self.params, self.seed)
+    def fit(self, samples: Samples) -> tuple[Recipe, list[Member]]:
+        """Everything that is learnt, from these samples alone."""
+        recipe = self.recipe.fitted(samples.inputs)
+        features = recipe(samples.inputs)
+        copies, rows = noisy_copies(samples.inputs, self.noise, self.seed)
+        noisy = recipe(copies)
+        noisy.others = np.where(np.isfinite(noisy.others), noisy.others, features.others[rows])
+        training = Training(
+            features, recipe.bands.take(recipe.spectrum), samples.target, tuning_groups(samples.groups),
+            noisy, rows, recipe(samples.cells), samples.cell_rows, self.params, self.seed,
+        )  # fmt: skip
         members = resolve_name(REGRESSORS[self.name].function)(training)
-        return recipe, [_compact(member, features, 1e-4 * target.std()) for member in members]
+        return recipe, [_compact(member, features, 1e-4 * samples.target.std()) for member in members]
 
-    def held_out(self, inputs: np.ndarray, target: np.ndarray, groups: np.ndarray, fold: Fold) -> np.ndarray:
-        """Predictions for a fold's test rows, from a fit that never saw them."""
+    def held_out(self, samples: Samples, fold: Fold) -> np.ndarray:
+        """Predictions for a fold's test rows, from a fit that never saw them or their cells."""
         train, test = fold
-        recipe, members = self.fit(inputs[train], target[train], groups[train])
-        return blend(members, recipe(inputs[test]))[:, 0]
+        recipe, members = self.fit(samples.take(train))
+        return blend(members, recipe(samples.inputs[test]))[:, 0]
 
 
 def _compact(member: Member, features: Features, tolerance: float) -> Member:

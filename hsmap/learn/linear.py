@@ -40,9 +40,7 @@ def fit_pls(training: Training) -> list[Member]:
             predicted = (values[test] - values[train].mean(axis=0)) @ path + target[train].mean()
             press = np.sum((predicted - target[test, None]) ** 2, axis=0)
             errors += np.pad(press, (0, len(errors) - len(press)), constant_values=np.inf) / len(target)
-        if noisy is not None:
-            errors += np.mean(((noisy - values[training.noisy_rows]) @ weights) ** 2, axis=0)
-        best = int(errors.argmin())
+        best = int(np.argmin(errors + training.noise_error(values, noisy, weights)))
     return [Member("all", scaling.then(weights[:, [best]], target.mean()))]
 
 
@@ -57,8 +55,8 @@ def _pls_path(values: np.ndarray, target: np.ndarray, most: int) -> np.ndarray:
     return np.cumsum(pls.x_rotations_ * pls.y_loadings_, axis=1)
 
 
-def _scaled(training: Training, each: bool = False) -> tuple[Scaling, np.ndarray, np.ndarray | None]:
+def _scaled(training: Training, each: bool = False) -> tuple[Scaling, np.ndarray, np.ndarray]:
     """Bands alone keep their relative spread, as is usual. Features in mixed units are each standardised."""
     values = training.features.view("all")
     scaling = Scaling(values, each=each or training.features.others.shape[1] > 0)
-    return scaling, scaling(values), scaling(training.noisy.view("all")) if training.noisy else None
+    return scaling, scaling(values), scaling(training.noisy.view("all"))

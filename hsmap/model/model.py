@@ -53,9 +53,9 @@ def blend(members: Sequence[Member], features: Features) -> np.ndarray:
 
 
 def noisy_copies(inputs: np.ndarray, noise: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of `inputs` with noise (an sd per band) added to their spectra, and which rows they are."""
+    """Rows of `inputs` with noise (an sd per band) added to their spectra, and which rows they are; none if no noise."""
     random = np.random.default_rng(seed)
-    rows = np.resize(random.permutation(len(inputs)), NOISY_SAMPLES)
+    rows = np.resize(random.permutation(len(inputs)), NOISY_SAMPLES if noise.any() else 0)
     copies = inputs[rows]
     copies[:, : len(noise)] += random.standard_normal((len(rows), len(noise)), np.float32) * noise
     return copies, rows
@@ -65,21 +65,23 @@ def noisy_copies(inputs: np.ndarray, noise: np.ndarray, seed: int = 0) -> tuple[
 class Trait:
     """What a model predicts. `half_width` is that of the 90% interval at the centre of the training data.
 
-    `noise_error` is the RMS error that pixel noise adds; `Model.under_noise` sets it.
+    `scatter` is the RMS difference between predictions for cells and for their plots, where a cell spans
+    several pixels. `cell_error` is what a map adds to the interval; `Model.for_cells` sets it.
     """
 
     name: str
     unit: str
     half_width: float
     validation: Validation
-    noise_error: float = 0.0
+    scatter: float = 0.0
+    cell_error: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """A model from `hsmap.train` or `hsmap.load_model`.
 
-    `level` is the brightness of the training spectra, which tells their scale. `noise` is the sd per band
+    `grain` is the smallest cell that resembles its plots, in metres. `level` is the brightness of the training spectra, which tells their scale. `noise` is the sd per band
     that the model was tuned to withstand. `probes` are some training inputs.
     """
 
@@ -90,6 +92,7 @@ class Model:
     members: tuple[Member, ...]
     domain: Domain
     sampling: Sampling
+    grain: float | None
     level: float
     noise: np.ndarray
     probes: np.ndarray
@@ -120,19 +123,22 @@ class Model:
                 distances[:, part] = self.domain(inputs[part, : len(self.recipe.bands)])
             missing = ~np.isfinite(distances[0])
             values[missing] = np.nan
-            widths = np.array([(t.half_width, NORMAL_HALF_WIDTH * t.noise_error) for t in self.traits], "f4")
+            widths = np.array([(t.half_width, NORMAL_HALF_WIDTH * t.cell_error) for t in self.traits], "f4")
             half_widths = np.sqrt((widening(distances)[:, None] * widths[:, 0]) ** 2 + widths[:, 1] ** 2)
         half_widths[np.isnan(values)] = np.nan
-        flags = ((distances > 1).any(axis=0) | np.isnan(values).any(axis=1)).astype(np.uint8)
-        flags[missing] = Flag.NO_DATA
-        return Prediction(values, half_widths, flags)
+        unfamiliar = (distances > 1).any(axis=0) | np.isnan(values).any(axis=1)
+        return Prediction(values, half_widths, np.where(missing, np.uint8(Flag.NO_DATA), unfamiliar))
 
-    def under_noise(self, noise: np.ndarray) -> "Model":
-        """The model with intervals and domain that allow for this noise, an sd per band."""
+    def noise_errors(self, noise: np.ndarray) -> np.ndarray:
+        """Per trait, the RMS error that this noise, an sd per band, adds to a prediction."""
         copies, rows = noisy_copies(self.probes, noise)
         change = self.evaluate(copies).values - self.evaluate(self.probes).values[rows]
-        errors = np.sqrt(np.mean(np.nan_to_num(change) ** 2, axis=0))
-        traits = tuple(replace(t, noise_error=float(e)) for t, e in zip(self.traits, errors, strict=True))
+        return np.sqrt(np.nansum(change**2, axis=0) / max(len(rows), 1))
+
+    def for_cells(self, noise: np.ndarray) -> "Model":
+        """The model with the intervals and the domain for map cells that carry this noise."""
+        errors = zip(self.traits, self.noise_errors(noise).tolist(), strict=True)
+        traits = tuple(replace(trait, cell_error=max(error, trait.scatter)) for trait, error in errors)
         unseen = np.sqrt(np.maximum(noise**2 - self.noise**2, 0))
         return replace(self, traits=traits, domain=self.domain.allowing(unseen))
 

@@ -64,9 +64,9 @@ def model_facts(model: Model) -> dict[str, str]:
         "Bias": f"{record.bias:+.3g}{unit}",
         "90% interval": f"from +/- {half_width:.3g}{unit}; it held {record.coverage:.0%} of held-out values",
     }
-    if sampling.grain:
+    if model.grain:
         mask = f", where {sampling.mask}" if sampling.mask else ""
-        facts["Maps at"] = f"{sampling.grain:.3g} m (the {sampling.statistic} of each cell{mask})"
+        facts["Maps at"] = f"{model.grain:.3g} m (the {sampling.statistic} of each cell{mask})"
     return facts
 
 
@@ -96,20 +96,18 @@ def calibration_summary(line: Calibration) -> tuple[dict[str, Any], dict[str, st
 
 
 def extraction_summary(record: Extraction, pixels: np.ndarray) -> tuple[dict[str, Any], dict[str, str]]:
-    sampling, filled = record.sampling, pixels[pixels > 0]
+    sampling, filled, grain = record.sampling, pixels[pixels > 0], record.cells.grain if record.cells else None
     values = {
         "plots": len(pixels),
         "empty": len(pixels) - len(filled),
         "bands": len(record.bands),
-        "grain": sampling.grain,
+        "grain": grain,
     }
     facts = {
         "Plots": f"{len(filled)} of {len(pixels)} with data, typically {np.median(filled):.0f} pixels each",
         "Values": f"the {sampling.statistic} of {record.bands}" + (f", where {sampling.mask}" if sampling.mask else ""),
     }
-    return values, facts | (
-        {"Grain": f"{sampling.grain:.3g} m, the smallest cell that resembles a plot"} if sampling.grain else {}
-    )
+    return values, facts | ({"Grain": f"{grain:.3g} m, the smallest cell that resembles a plot"} if grain else {})
 
 
 def flag_summary(counts: Mapping[int, int]) -> tuple[dict[str, int], str]:

@@ -2,7 +2,8 @@
 
 At a few centimetres a pixel is a sunlit leaf, a shadow or soil, and a model of plots would map it wrongly.
 The grain is the smallest cell at which cells differ from their own plot no more than plots differ from
-each other.
+each other. In a row crop that ratio dips sharply where a cell spans one row and its gap. A cell of that
+size is taken even if the ratio is still above one, since larger ones mostly straddle more alleys.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,13 +14,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hsmap.core.grid import Window
 from hsmap.core.statistic import reduce
+from hsmap.features.extraction import Cells
 from hsmap.workflows.blocks import gather
-from hsmap.workflows.pixels import Patch
+from hsmap.workflows.pixels import Patch, reduce_patches
 
 FEWEST_PLOTS = 5
 PLOTS_FOR_GRAIN, CELLS_FOR_GRAIN, BANDS_FOR_GRAIN = 24, 32, 16
-PLOTS_FOR_CELLS, CELLS = 40, 480
-WIDEST_CROP = 224
+WIDEST = 224  # pixels: the part of a plot that is looked at, and so the largest grain
+FURTHER = 1.25  # cells up to this much larger than the first that will do are tried for a better one
+DIP_DEPTH, DIP_RISE = 4, 1.3  # a dip is this many times below a pixel's ratio, and this much below what follows
+PLOTS_FOR_CELLS, CELLS, MOST_CELLS_A_PLOT = 80, 640, 32
+LEAST_INSIDE = 0.6  # cells may overhang a plot's edge, as a map's do
 
 
 def measure_grain(
@@ -33,34 +38,43 @@ def measure_grain(
     if not between > 0:
         return None
     chosen = _evenly(len(spectra), PLOTS_FOR_GRAIN)
-    crops = gather(lambda i: _Crop(patch(i), WIDEST_CROP), chosen, workers)
-    grain = 1
+    crops = gather(lambda i: _Crop(patch(i)), chosen, workers)
+    ratios: dict[int, float] = {}
     for cell in _sizes():
-        found = [
-            crop.cells(cell, CELLS_FOR_GRAIN, statistic) - spectra[i] for i, crop in zip(chosen, crops, strict=True)
-        ]
+        if any(ratio <= 1 and cell > FURTHER * size for size, ratio in ratios.items()):
+            break
+        found = [crop.cells(cell, statistic) - spectra[i] for i, crop in zip(chosen, crops, strict=True)]
         within = [np.nansum((cells / scale) ** 2, axis=1).mean() for cells in found if len(cells)]
         if 2 * len(within) < len(crops):  # it no longer fits the plots
             break
-        grain = cell
-        if np.mean(within) <= between:
+        ratios[cell] = float(np.mean(within) / between)
+        if DIP_RISE * min(ratios.values()) < ratios[cell] and DIP_DEPTH * min(ratios.values()) < ratios[1]:
             break
-    return grain
+    return min(ratios, key=ratios.__getitem__, default=1)
 
 
-def sample_cells(
-    patch: Callable[[int], Patch], plots: int, cell: int, statistic: str, workers: int | None
-) -> np.ndarray:
-    """A few hundred cells from inside the plots, as samples by layers."""
-    chosen = _evenly(plots, PLOTS_FOR_CELLS)
-    count = CELLS // len(chosen)
+def draw_cells(
+    patch: Callable[[int], Patch], spectra: np.ndarray, cell: int, statistic: str, workers: int | None
+) -> Cells | None:
+    """A few hundred cells from all over some of the plots, reduced as a map would reduce them."""
+    chosen = _evenly(len(spectra), PLOTS_FOR_CELLS)
+    count, whole = min(CELLS // len(chosen), MOST_CELLS_A_PLOT), np.ones((cell, cell), bool)
 
-    def cells(i: int) -> np.ndarray:
-        whole, side = patch(i), max(64, 2 * cell)
-        crops = (_Crop(replace(whole, pixels=part), side) for part in whole.pixels.parts(side**2))
-        return np.hstack([crop.cells(cell, count, statistic) for crop in crops])
+    def draw(number: int) -> list[tuple[np.ndarray, int, bool]]:
+        plot = patch(chosen[number])
+        counts = _counts(np.pad(plot.inside, cell // 2), cell)
+        places = np.flatnonzero(counts >= LEAST_INSIDE * cell**2)
+        drawn = []
+        for place in places[_random(plot).choice(len(places), min(count, len(places)), False)].tolist():
+            row, column = divmod(place, counts.shape[1])
+            window = Window(plot.window.row + row - cell // 2, plot.window.column + column - cell // 2, cell, cell)
+            values, pixels = reduce_patches([replace(plot, window=window, inside=whole)], statistic)
+            drawn += [(values, number, counts[row, column] == cell**2)] if pixels else []
+        return drawn
 
-    return np.vstack(gather(cells, chosen, workers))
+    drawn = [cell for cells in gather(draw, range(len(chosen)), workers) for cell in cells]
+    size = cell * patch(chosen[0]).pixels.cube.grid.pixel_size
+    return Cells(size, spectra[chosen], *map(np.array, zip(*drawn, strict=True))) if drawn else None
 
 
 def band_sample(usable: np.ndarray) -> np.ndarray:
@@ -71,31 +85,40 @@ def band_sample(usable: np.ndarray) -> np.ndarray:
 class _Crop:
     """The middle of a plot, masked, from which cells of any size are drawn."""
 
-    def __init__(self, patch: Patch, side: int) -> None:
-        rows, columns = np.nonzero(patch.inside)
-        middle = np.argmin(np.abs(rows - rows.mean()) + np.abs(columns - columns.mean()))
-        whole = patch.window.within(patch.window)
-        box = Window(int(rows[middle]) - side // 2, int(columns[middle]) - side // 2, side, side).overlap(whole)
+    def __init__(self, patch: Patch) -> None:
+        row = int(np.median(np.flatnonzero(patch.inside.any(axis=1))))
+        column = int(np.median(np.flatnonzero(patch.inside[row] | ~patch.inside[row].any())))
+        box = Window(row, column, 0, 0).padded(WIDEST // 2).overlap(patch.window.within(patch.window))
         window = box._replace(row=patch.window.row + box.row, column=patch.window.column + box.column)
-        keep = patch.inside[box.slices] & patch.pixels.keep(window)
+        self.inside, self.random = patch.inside[box.slices], _random(patch)
+        keep = self.inside & patch.pixels.keep(window)
         self.values = patch.pixels.read(window) + np.where(keep, np.float32(0), np.float32(np.nan))
-        self._areas = [np.pad(area.cumsum(0).cumsum(1), ((1, 0), (1, 0))) for area in (patch.inside[box.slices], keep)]
-        self._seed = [window.row, window.column]
+        self.kept = ~np.isnan(self.values[0])
 
-    def cells(self, cell: int, count: int, statistic: str) -> np.ndarray:
-        """Up to `count` cells, at random places wholly inside the plot."""
-        inside, kept = (a[cell:, cell:] - a[:-cell, cell:] - a[cell:, :-cell] + a[:-cell, :-cell] for a in self._areas)
-        places = np.argwhere((inside == cell**2) & (kept > 0))
+    def cells(self, cell: int, statistic: str) -> np.ndarray:
+        """Samples by layers, for cells at random places wholly inside the plot."""
+        places = np.argwhere((_counts(self.inside, cell) == cell**2) & (_counts(self.kept, cell) > 0))
         if not len(places):
             return np.empty((0, len(self.values)), np.float32)
-        rows, columns = places[np.random.default_rng(self._seed).choice(len(places), min(count, len(places)), False)].T
+        rows, columns = places[self.random.choice(len(places), min(CELLS_FOR_GRAIN, len(places)), False)].T
         squares = sliding_window_view(self.values, (cell, cell), axis=(1, 2))[:, rows, columns]
         return reduce(squares.reshape(len(self.values), len(rows), -1), statistic).T
 
 
+def _counts(chosen: np.ndarray, cell: int) -> np.ndarray:
+    """How many pixels are chosen in the cell that starts at each place."""
+    area = np.zeros(np.add(chosen.shape, 1), np.int32)
+    area[1:, 1:] = chosen.cumsum(0, np.int32).cumsum(1, np.int32)
+    return area[cell:, cell:] - area[:-cell, cell:] - area[cell:, :-cell] + area[:-cell, :-cell]
+
+
+def _random(patch: Patch) -> np.random.Generator:
+    return np.random.default_rng([patch.window.row, patch.window.column])
+
+
 def _sizes() -> Iterator[int]:
     cell = 1
-    while cell <= WIDEST_CROP:
+    while cell <= WIDEST:
         yield cell
         cell += 1 + cell // 24
 

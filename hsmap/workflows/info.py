@@ -60,6 +60,6 @@ def _of_model(model: Model) -> dict[str, Any]:
         "statistic": model.sampling.statistic,
         "mask": model.sampling.mask or model.sampling.mask_file,
         "pixel_size": model.sampling.pixel_size,
-        "grain": model.sampling.grain,
+        "grain": model.grain,
         "reflectance": is_reflectance(model.level),
     }

@@ -65,8 +65,9 @@ def plan_map(
         )
     resampling = match(fitted, cube.name, cube.bands, survey.level, cube.grid.pixel_size)
     cell = _cell(cell_size, fitted, cube)
-    if survey.noise is not None:
-        fitted = _under_noise(fitted, resampling.noise(survey.noise[resampling.needs]), cell, cube)
+    noise = np.zeros(len(recipe.bands)) if survey.noise is None else resampling.noise(survey.noise[resampling.needs])
+    noise = noise * noise_left(fitted.sampling.statistic, cell)
+    _refuse_noise(fitted, noise, cell, cube)
 
     keep = make_masks(mask, survey, plots_crs)[0]
     if fitted.sampling.mask:
@@ -86,7 +87,7 @@ def plan_map(
     return Raster(
         cube.grid.coarsened(cell),
         Bands.named([layer.name for layer in layers]),
-        _Job(pixels, inside, cell, resampling, columns, fitted, keep_flagged),
+        _Job(pixels, inside, cell, resampling, columns, fitted.for_cells(noise), keep_flagged),
         *block_shapes(cube, len(pixels), len(layers), cell),
         inputs=(*cube.files, *keep.files, *inside.files, *with_companions(model)),
         tags=tags,
@@ -127,7 +128,7 @@ class _Job:
 
 def _cell(size: str | float, model: Model, cube: Cube) -> int:
     """The side of a cell, in pixels."""
-    pixel, grain, word = cube.grid.pixel_size, model.sampling.grain, str(size).strip().lower()
+    pixel, grain, word = cube.grid.pixel_size, model.grain, str(size).strip().lower()
     widest = max(cube.grid.width, cube.grid.height)
     if word == "auto":
         return min(max(1, round((grain or UNKNOWN_GRAIN) / pixel)), widest)
@@ -145,21 +146,19 @@ def _cell(size: str | float, model: Model, cube: Cube) -> int:
     return cell
 
 
-def _under_noise(model: Model, pixel_noise: np.ndarray, cell: int, cube: Cube) -> Model:
-    """The model with this cube's noise in its intervals. A map that would be mostly noise is refused."""
-    noisy = model.under_noise(pixel_noise * noise_left(model.sampling.statistic, cell))
-    for trait, planned in zip(noisy.traits, model.under_noise(model.noise).traits, strict=True):
+def _refuse_noise(model: Model, noise: np.ndarray, cell: int, cube: Cube) -> None:
+    """Refuse a map whose cells' noise would more than double the model's error."""
+    for trait, error, planned in zip(model.traits, *map(model.noise_errors, (noise, model.noise)), strict=True):
         record = trait.validation
         # Noise that the model was tuned for may dwarf a tiny error on plots and still leave a good map.
-        bearable = max(math.sqrt(3) * record.rmse, min(1.5 * planned.noise_error, record.observed.std() / 2))
-        if trait.noise_error > bearable:
-            larger = math.ceil(1.25 * trait.noise_error / bearable / noise_left(model.sampling.statistic, cell))
+        bearable = max(math.sqrt(3) * record.rmse, min(1.5 * planned, record.observed.std() / 2))
+        if error > bearable:
+            larger = math.ceil(1.25 * error / bearable / noise_left(model.sampling.statistic, cell))
             raise HsmapError(
-                f"The noise of {cube.name} would add an error of {trait.noise_error:.3g} to the model's "
+                f"The noise of {cube.name} would add an error of {error:.3g} to the model's "
                 f"{record.rmse:.3g}. Average it away with --cell-size {larger * cube.grid.pixel_size:.3g}, or "
                 "prepare the default model for this cube with `hsmap train --sensor CUBE`."
             )
-    return noisy
 
 
 def _layers(model: Model) -> tuple[Layer, ...]:

@@ -32,7 +32,7 @@ def predict(
     _check_extraction(fitted, spectra)
 
     prediction = fitted.evaluate(model_inputs(resampling(spectra.values[:, resampling.needs]), columns))
-    added = {}
+    added: dict[str, object] = {}
     for trait, values, half in zip(fitted.traits, prediction.values.T, prediction.half_widths.T, strict=True):
         added |= {
             f"{trait.name}_predicted": values,

@@ -91,11 +91,12 @@ def for_sensor(spectra: Spectra, survey: Survey) -> Spectra:
             f"{spectra.name} ({spectra.bands}) covers no band of {survey.name} ({survey.bands}). Check --sensor."
         )
     bands, noise = survey.bands.take(kept), None if survey.noise is None else survey.noise[kept]
-    record = spectra.extraction or Extraction("", Sampling(), spectra.bands, None, spectra.values[:0])
-    record = replace(record, bands=bands, noise=noise, cells=resampling(record.cells[:, resampling.needs])[:, kept])
-    return Spectra(
-        spectra.name, bands, resampling(spectra.values[:, resampling.needs])[:, kept], spectra.columns, record
-    )
+
+    def resampled(values: np.ndarray) -> np.ndarray:
+        return resampling(values[:, resampling.needs])[:, kept]
+
+    record = (spectra.extraction or Extraction("", Sampling(), spectra.bands)).changed(bands, resampled, noise)
+    return Spectra(spectra.name, bands, resampled(spectra.values), spectra.columns, record)
 
 
 def usable(spectra: Spectra, rows: np.ndarray) -> tuple[np.ndarray, Bands]:

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from hsmap.features.extraction import Extraction, Sampling
+from hsmap.features.extraction import Cells, Extraction, Sampling
 from hsmap.features.texture import Texture
-from hsmap.workflows.grain import band_sample, measure_grain, sample_cells
+from hsmap.workflows.grain import band_sample, draw_cells, measure_grain
 from hsmap.workflows.patches import find_patches
 from hsmap.workflows.pixels import Patch, Pixels
 from hsmap.workflows.survey import Survey
@@ -27,8 +27,7 @@ def describe(
     bands, mask = survey.bands.take(first.bands), first.mask
     formula = mask.formulas[0].text if mask.formulas else None
     region = (mask.files[0].name if mask.files else "shapes") if mask.regions else None
-    sampling = Sampling(statistic, formula, region, size)
-    record = Extraction(id, sampling, bands, None, np.empty((0, len(bands)), np.float32), first.texture)
+    record = Extraction(id, Sampling(statistic, formula, region, size), bands, texture=first.texture)
     if not bands.spectral:
         return record
 
@@ -36,18 +35,19 @@ def describe(
         largest = max(find_patches(shapes[i], sources), key=lambda patch: patch.inside.sum())
         return replace(largest, pixels=replace(largest.pixels, bands=bands, texture=texture))
 
+    def cells(grain: int, texture: Texture | None) -> Cells | None:
+        layers = values if texture else values[:, : len(bands)]
+        return draw_cells(partial(patch, bands=first.bands, texture=texture), layers, grain, statistic, workers)
+
+    record = replace(record, noise=None if survey.noise is None else survey.noise[first.bands].astype(np.float32))
     some = band_sample(np.flatnonzero(~bands.water_vapour | bands.water_vapour.all()))
     spectral = partial(patch, bands=first.bands[some], texture=None)
     grain = measure_grain(spectral, values[:, some], np.ones(1), statistic, workers)
-    cells = sample_cells(partial(patch, bands=first.bands, texture=None), len(shapes), grain or 1, statistic, workers)
-    noise = None if survey.noise is None else survey.noise[first.bands].astype(np.float32)
-    record = replace(record, sampling=replace(sampling, grain=grain and grain * size), noise=noise, cells=cells)
-    if first.texture and grain:
-        # Texture is far rougher from pixel to pixel than a spectrum is, so it has a grain of its own.
+    if grain and first.texture:
         ends = first.texture.only([first.texture.names[0], first.texture.names[-1]])
         layers = values[:, [len(bands) + first.texture.names.index(name) for name in ends.names]]
         spread = np.nanstd(layers, axis=0)
         textured = partial(patch, bands=first.bands[:0], texture=ends)
         rough = measure_grain(textured, layers, np.where(spread > 0, spread, np.inf), statistic, workers)
-        record = replace(record, texture_grain=max(grain, rough or 1) * size)
-    return record
+        record = replace(record, texture_cells=cells(max(grain, rough or 1), first.texture))
+    return replace(record, cells=cells(grain, None)) if grain else record

@@ -13,18 +13,19 @@ from hsmap.core.settings import Items, items, numbers, one_or_more
 from hsmap.core.statistic import noise_left
 from hsmap.errors import HsmapError, about, listed, notice
 from hsmap.features.choice import choose_recipe
-from hsmap.features.extraction import Sampling
+from hsmap.features.extraction import Cells, Sampling
 from hsmap.features.recipe import Recipe
 from hsmap.io.spectra import Spectra, Table, as_spectra
 from hsmap.io.tables import as_text, find_column, numeric_columns
 from hsmap.learn.folds import Fold, clusters, joined, outer_folds
 from hsmap.learn.learner import Learner
 from hsmap.learn.scores import r_squared_within, score
+from hsmap.learn.training import Samples
 from hsmap.model.domain import Domain
 from hsmap.model.intervals import widening
-from hsmap.model.model import Model, Trait
+from hsmap.model.model import Model, Trait, blend
 from hsmap.model.validation import r_squared
-from hsmap.workflows import samples
+from hsmap.workflows import samples as prep
 from hsmap.workflows.blocks import gather
 from hsmap.workflows.join import date_column
 from hsmap.workflows.matching import model_inputs
@@ -32,6 +33,7 @@ from hsmap.workflows.reading import CubeLike, Reading, open_cube
 from hsmap.workflows.survey import Survey
 
 FEWEST_SAMPLES = 6
+FEWEST_OWN_CELLS = 100
 PROBES = 64
 
 
@@ -69,18 +71,16 @@ def train(
     if sensor is None and any(value is not None for key, value in reading.items() if key != "scale"):
         raise HsmapError("--calibration, --wavelengths and --nodata describe a cube. Pass it with --sensor.")
     scale = reading.get("scale") if sensor is None else None
-    data = samples.pooled(
-        [as_spectra(one, None if table is not None else sheet, scale) for one in one_or_more(spectra)]
-    )
-    id = samples.id_column(data, id)
+    data = prep.pooled([as_spectra(one, None if table is not None else sheet, scale) for one in one_or_more(spectra)])
+    id = prep.id_column(data, id)
     if table is not None:
-        data = samples.with_lab_values(data, table, id, sheet)
+        data = prep.with_lab_values(data, table, id, sheet)
     if sensor is not None:
-        data = samples.for_sensor(data, Survey([open_cube(sensor, **reading)]))
+        data = prep.for_sensor(data, Survey([open_cube(sensor, **reading)]))
 
     with about(data.name):
-        name, observed, sources = samples.target_values(data.columns, target)
-        rows, bands = samples.usable(data, np.isfinite(observed))
+        name, observed, sources = prep.target_values(data.columns, target)
+        rows, bands = prep.usable(data, np.isfinite(observed))
         _require_samples(name, observed[rows])
         brightness = level(data.values[rows], data.bands)
         texture = data.extraction.texture if data.extraction else None
@@ -96,11 +96,12 @@ def train(
         columns, ids, inputs, observed = data.columns[rows], ids[rows], inputs[rows], observed[rows]
         groups = _groups(columns, ids, inputs, group)
 
-    sampling, noise, cells = _imagery(data, recipe, chosen)
+    sampling, grain, noise, cells = _imagery(data, recipe, chosen)
+    samples, familiar = _with_cells(Samples(inputs, observed, groups, inputs[:0], groups[:0]), recipe, cells)
     learner = Learner(model.strip().lower(), _params(param), recipe, noise, seed)
+    domain = Domain.fit(familiar[:, : len(recipe.bands)])
     scheme, folds = outer_folds(cv, groups, seed)
-    tested, predicted = _cross_validate(learner, inputs, observed, groups, folds, workers, "Validating")
-    domain = Domain.fit(np.vstack([inputs[:, : len(recipe.bands)], cells]))
+    tested, predicted = _cross_validate(learner, samples, folds, workers, "Validating")
     widths = widening(domain(inputs[tested, : len(recipe.bands)]))
     if np.ptp(observed[tested]) == 0:
         raise HsmapError(f"The test samples of --cv {scheme} all have the same {name}. Use --cv loo.")
@@ -110,14 +111,18 @@ def train(
         validation = replace(validation, r2_within=r_squared_within(observed[tested], predicted, labels))
     if group is None and (places := _clusters(columns, groups)) is not None:
         _, folds = outer_folds("kfold:10", places, seed)
-        tested, predicted = _cross_validate(learner, inputs, observed, places, folds, workers, "Leaving out clusters")
+        tested, predicted = _cross_validate(learner, replace(samples, groups=places), folds, workers, "By cluster")
         validation = replace(validation, r2_clusters=r_squared(observed[tested], predicted))
 
-    recipe, members = learner.fit(inputs, observed, groups)
+    ((recipe, members),) = gather(learner.fit, [samples], workers)
+    scatter = 0.0
+    if len(samples.cells) and grain and sampling.pixel_size and grain > 1.5 * sampling.pixel_size:
+        differences = blend(members, recipe(samples.cells)) - blend(members, recipe(inputs))[samples.cell_rows]
+        scatter = float(np.sqrt(np.mean(differences**2)))
     probes = inputs[np.argsort(observed)[np.linspace(0, len(inputs) - 1, min(PROBES, len(inputs))).astype(int)]]
-    trait = Trait(name, unit, half_width, validation)
+    trait = Trait(name, unit, half_width, validation, scatter)
     return Model(
-        learner.name, len(inputs), (trait,), recipe, tuple(members), domain, sampling, brightness, noise, probes
+        learner.name, len(inputs), (trait,), recipe, tuple(members), domain, sampling, grain, brightness, noise, probes
     )
 
 
@@ -172,28 +177,40 @@ def _clusters(columns: pd.DataFrame, groups: np.ndarray) -> np.ndarray | None:
     return places if places is not None and len(places) - np.bincount(places).max() >= 3 else None
 
 
-def _imagery(data: Spectra, recipe: Recipe, chosen: np.ndarray) -> tuple[Sampling, np.ndarray, np.ndarray]:
-    """How a map should take its cells, the noise that those will have, and a sample of them."""
+def _imagery(
+    data: Spectra, recipe: Recipe, chosen: np.ndarray
+) -> tuple[Sampling, float | None, np.ndarray, Cells | None]:
+    """How a map should take its cells, their size, the noise that they will have, and a sample of them."""
     record, quiet = data.extraction, np.zeros(len(recipe.bands), np.float32)
     if record is None:
-        return Sampling(), quiet, data.values[:0, chosen]
-    sampling = replace(record.sampling, grain=record.texture_grain) if recipe.texture else record.sampling
-    cell = round(sampling.grain / sampling.pixel_size) if sampling.grain and sampling.pixel_size else 1
-    noise = quiet if record.noise is None else record.noise[chosen] * noise_left(sampling.statistic, max(cell, 1))
-    cells = record.cells[:, chosen].astype(np.float32)
-    return sampling, noise.astype(np.float32), cells[np.isfinite(cells).all(axis=1)]
+        return Sampling(), None, quiet, None
+    sampling, cells = record.sampling, record.texture_cells if recipe.texture else record.cells
+    grain = cells.grain if cells else None
+    cell = max(1, round(grain / sampling.pixel_size)) if grain and sampling.pixel_size else 1
+    noise = quiet if record.noise is None else record.noise[chosen] * noise_left(sampling.statistic, cell)
+    names = [*record.bands.names, *(record.texture.names if record.texture and recipe.texture else [])]
+    layers = [names.index(name) for name in (*recipe.bands.names, *recipe.columns) if name in names]
+    cells = cells and replace(cells, plots=cells.plots[:, layers], values=cells.values[:, layers].astype(np.float32))
+    return sampling, grain, noise.astype(np.float32), cells
+
+
+def _with_cells(samples: Samples, recipe: Recipe, cells: Cells | None) -> tuple[Samples, np.ndarray]:
+    """The samples with their plots' cells, and the inputs that the model's domain is fitted to."""
+    if cells is None or cells.values.shape[1] < samples.inputs.shape[1]:  # a model of table columns is not mapped
+        return samples, samples.inputs
+    complete = np.isfinite(cells.values).all(axis=1) & np.isfinite(replace(recipe, pcs=0)(cells.values).others).all(
+        axis=1
+    )
+    rows = cells.rows_in(samples.inputs[:, : len(recipe.bands)], np.arange(len(recipe.bands)))
+    own, inside = complete & (rows >= 0), complete & cells.inside
+    familiar = cells.values[inside & own if np.sum(inside & own) >= FEWEST_OWN_CELLS else inside]
+    return replace(samples, cells=cells.values[own], cell_rows=rows[own]), np.vstack([samples.inputs, familiar])
 
 
 def _cross_validate(
-    learner: Learner,
-    inputs: np.ndarray,
-    observed: np.ndarray,
-    groups: np.ndarray,
-    folds: list[Fold],
-    workers: int | None,
-    label: str,
+    learner: Learner, samples: Samples, folds: list[Fold], workers: int | None, label: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that were tested, in order, and their out-of-fold predictions."""
-    predicted = np.concatenate(gather(partial(learner.held_out, inputs, observed, groups), folds, workers, label))
+    predicted = np.concatenate(gather(partial(learner.held_out, samples), folds, workers, label))
     tested = np.concatenate([test for _, test in folds])
     return np.sort(tested), predicted[np.argsort(tested)]

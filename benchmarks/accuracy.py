@@ -1,0 +1,73 @@
+"""How right the default map is, on simulated trials: python -m benchmarks.accuracy [FIRST_SEED] [COUNT]"""
+
+import sys
+import tempfile
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+
+import hsmap
+from benchmarks import trials
+
+
+def r2(truth, values):
+    known = np.isfinite(values)
+    return 1 - np.mean((values - truth)[known] ** 2) / truth[known].var()
+
+
+def main_job(scene):
+    """The calibrated cube, the plots, and the map's three layers on the cube's own pixels."""
+    folder = scene.folder
+    line = hsmap.calibrate(folder / "flight.bil", panels=folder / "panels.gpkg", reference=folder / "panels.csv")
+    cube = hsmap.open_cube(folder / "flight.bil").calibrated(line)
+    plots = hsmap.extract(cube, folder / "plots.gpkg", id="plot", table=folder / "lab.csv")
+    model = hsmap.train(plots, "ccc")
+    maps = hsmap.map_trait(cube, model).compute()
+    cell, (rows, columns) = round(maps.rio.resolution()[0] / scene.pixel), scene.plot.shape
+    layers = [layer.values.repeat(cell, 0).repeat(cell, 1)[:rows, :columns] for layer in maps.values()]
+    return cube, plots, {"cell": cell, "cv_r2": model.validation.r2}, *layers
+
+
+def smooth_scores(scene):
+    cube, plots, facts, values, half_widths, flags = main_job(scene)
+    crop = scene.plot >= 0
+    plain = LinearRegression().fit(plots[list(cube.bands.names)].to_numpy(float), plots["ccc"])
+    kept = crop & np.isfinite(values)
+    return facts | {
+        "least_squares_r2": r2(scene.truth[crop], plain.predict(cube.to_xarray().values[:, crop].T)),
+        "r2": r2(scene.truth[crop], values[crop]),
+        "canopy_kept": kept.sum() / crop.sum(),
+        "bare_flagged": np.mean(flags[scene.bare] == 1),
+        "coverage": np.mean((np.abs(values - scene.truth) <= half_widths)[kept]),
+    }
+
+
+def row_scores(scene):
+    _, _, facts, values, half_widths, flags = main_job(scene)
+    truth, means = trials.plot_means(scene, scene.truth), trials.plot_means(scene, values)
+    kept = (scene.plot >= 0) & np.isfinite(values)
+    return facts | {
+        "plot_r2": r2(truth, means),
+        "bias": np.nanmean(means - truth) / truth.mean(),
+        "cell_r2": r2(scene.truth[kept], values[kept]),
+        "plots_kept": kept.sum() / np.sum(scene.plot >= 0),
+        "margin_flagged": np.mean(flags[:48] == 1),
+        "coverage": np.mean((np.abs(values - scene.truth) <= half_widths)[kept]),
+    }
+
+
+def main(first=100, count=20):
+    warnings.simplefilter("ignore", hsmap.HsmapWarning)
+    for simulate, score in [(trials.smooth_canopy, smooth_scores), (trials.row_crop, row_scores)]:
+        rows = {}
+        for seed in range(first, first + count):
+            with tempfile.TemporaryDirectory() as folder:
+                rows[seed] = score(simulate(folder, seed))
+        table = pd.DataFrame(rows).T
+        print(f"\n{simulate.__name__}\n{pd.concat([table, table.agg(['min', 'median', 'max'])]).round(3).to_string()}")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
