@@ -32,7 +32,7 @@ def main_job(scene):
 
 def smooth_scores(scene):
     cube, plots, facts, values, half_widths, flags = main_job(scene)
-    crop = scene.plot >= 0
+    crop = ~scene.bare
     plain = LinearRegression().fit(plots[list(cube.bands.names)].to_numpy(float), plots["ccc"])
     kept = crop & np.isfinite(values)
     return facts | {

@@ -62,28 +62,36 @@ def lay_out(columns, rows, width, length, alley, margin):
 
 
 def plot_traits(random, plot, sigma):
-    """Per pixel: chlorophyll, leaf area, leaf angle and dry matter."""
-    count = plot.max() + 1
-    cab = random.uniform(20, 68, count)[plot] * (1 + 0.05 * smooth_field(random, plot.shape, sigma))
-    lai = random.uniform(1.2, 4.8, count)[plot] * (1 + 0.05 * smooth_field(random, plot.shape, sigma))
-    return cab.clip(8, 85), lai, random.uniform(48, 56, count)[plot], random.uniform(0.0045, 0.0055, count)[plot]
+    """Per pixel: chlorophyll, leaf area, leaf angle and dry matter. The last two only confuse a model."""
+    count, within, confusion = plot.max() + 1, random.uniform(0.03, 0.1), random.uniform(0.3, 1)
+    cab = random.uniform(20, 68, count)[plot] * (1 + within * smooth_field(random, plot.shape, sigma))
+    lai = random.uniform(1.2, 4.8, count)[plot] * (1 + within * smooth_field(random, plot.shape, sigma))
+    angle, cm = confusion * random.uniform(-1, 1, (2, count))[:, plot]
+    return cab.clip(8, 85), lai, 52 + 10 * angle, 0.0055 + 0.002 * cm
 
 
-def smooth_canopy(folder, seed, lab_error=0.03):
-    """Closed canopies in 10 to 25 cm pixels, with a noisy sensor."""
+def smooth_canopy(folder, seed):
+    """Closed canopies in 10 to 25 cm pixels, with a noisy sensor: a trial, or one field with sampling plots."""
     random = np.random.default_rng([1, seed])
-    step, side = random.choice([2, 4, 5]), random.integers(12, 22)
-    plot, boxes, panels = lay_out(random.integers(7, 11), random.integers(6, 9), side, side + 4, 4, 10)
-    cab, lai, angle, cm = plot_traits(random, plot, 4)
-    reflectance = SOIL[:601:step] * (1 + 0.05 * smooth_field(random, plot.shape, 5))[..., None]
+    step, side = random.choice([2, 4, 5]), random.integers(8, 20)
+    plot, boxes, panels = lay_out(random.integers(7, 10), random.integers(6, 9), side, side + 4, 6, 10)
+    cab, lai, angle, cm = plot_traits(random, plot, 3)
     crop = plot >= 0
+    if seed % 2:
+        crop[30:-10, 10:-10] = True
+        cab, lai, angle, cm = (
+            middle + reach * np.tanh(0.7 * smooth_field(random, plot.shape, 0.8 * side))
+            for middle, reach in [(45, 28), (3.2, 2.2), (52, 6), (0.0055, 0.001)]
+        )
+    reflectance = SOIL[:601:step] * (1 + 0.05 * smooth_field(random, plot.shape, 5))[..., None]
     reflectance[crop] = canopy_model(step)(np.column_stack([x[crop] for x in (cab, lai, angle, cm)]))
+    reflectance *= 1 + random.choice([0, 0.01, 0.02]) * random.normal(size=(*plot.shape, 1))
     scene = Scene(Path(folder), random.uniform(0.1, 0.25), cab * lai, plot, ~crop)
-    record(scene, reflectance, step, boxes, panels, random.uniform(0.004, 0.012), lab_error, random)
+    record(scene, [reflectance], step, boxes, panels, random.uniform(0.004, 0.012), random)
     return scene
 
 
-def row_crop(folder, seed, lab_error=0.03):
+def row_crop(folder, seed):
     """Rows that cover about half the ground and shade part of the rest, in 4 cm pixels."""
     random = np.random.default_rng([2, seed])
     step, spacing = 10, random.choice([0.5, 0.6, 0.75, 0.9]) / 0.04
@@ -102,21 +110,26 @@ def row_crop(folder, seed, lab_error=0.03):
     reflectance[shade] *= np.interp(np.arange(400, 1001, step), [400, 680, 750], [0.3, 0.15, random.uniform(0.2, 0.5)])
     reflectance = gaussian_filter(reflectance, (*[random.uniform(0.3, 0.8)] * 2, 0))  # the optics mix neighbours
     scene = Scene(Path(folder), 0.04, cab * lai, plot, plot < 0)
-    record(scene, reflectance, step, boxes, panels, 0.004, lab_error, random)
+    record(scene, [reflectance], step, boxes, panels, 0.004, random)
     return scene
 
 
-def record(scene, reflectance, step, boxes, panels, noise, lab_error, random):
-    """Write the scene as a user would have it: raw counts, outlines, certificates and a lab sheet."""
+def record(scene, strips, step, boxes, panels, noise, random):
+    """Write the scene as a user would have it: raw counts, outlines, certificates and a lab sheet.
+
+    `strips` gives the reflectance, some rows at a time. The panels lie in the first.
+    """
     folder, nm = scene.folder, np.arange(400, 1001, step)
     folder.mkdir(parents=True, exist_ok=True)
-    for (left, top, right, bottom), value in zip(panels, PANELS.values(), strict=True):
-        reflectance[top:bottom, left:right] = value
-    gain = 30_000 * np.exp(-(((nm - 680) / 330) ** 2))
-    counts = 900 + gain * reflectance + noise * 22_000 * random.standard_normal(reflectance.shape, np.float32)
-    counts.round().clip(1).astype("<u2").transpose(0, 2, 1).tofile(folder / "flight.bil")
+    gain = 30_000 * np.exp(-(((nm - 680) / 330) ** 2), dtype=np.float32)
+    with (folder / "flight.bil").open("wb") as file:
+        for i, reflectance in enumerate(strips):
+            for (left, top, right, bottom), value in zip(panels, PANELS.values(), strict=True) if i == 0 else ():
+                reflectance[top:bottom, left:right] = value
+            counts = 900 + gain * reflectance + noise * 22_000 * random.standard_normal(reflectance.shape, np.float32)
+            file.write(counts.round().clip(1).astype("<u2").transpose(0, 2, 1).tobytes())
     (folder / "flight.hdr").write_text(
-        f"ENVI\nsamples = {counts.shape[1]}\nlines = {len(counts)}\nbands = {len(nm)}\ndata type = 12\n"
+        f"ENVI\nsamples = {scene.plot.shape[1]}\nlines = {len(scene.plot)}\nbands = {len(nm)}\ndata type = 12\n"
         f"interleave = bil\nbyte order = 0\nwavelength = {{{', '.join(map(str, nm))}}}\n"
         f"map info = {{UTM, 1, 1, {WEST}, {NORTH}, {scene.pixel}, {scene.pixel}, 31, North, WGS-84}}\n"
     )
@@ -125,7 +138,7 @@ def record(scene, reflectance, step, boxes, panels, noise, lab_error, random):
         corners = np.array(outlines) * scene.pixel * [1, -1, 1, -1] + [WEST, NORTH] * 2
         gpd.GeoDataFrame({name: names}, geometry=shapely.box(*corners.T), crs=32631).to_file(folder / f"{name}s.gpkg")
     pd.DataFrame({"wavelength": [350, 1050], **PANELS}).to_csv(folder / "panels.csv", index=False)
-    measured = plot_means(scene, scene.truth) * random.normal(1, lab_error, len(ids))
+    measured = plot_means(scene, scene.truth) * random.normal(1, random.choice([0, 0.03, 0.05]), len(ids))
     pd.DataFrame({"plot": ids, "ccc": measured}).to_csv(folder / "lab.csv", index=False)
 
 

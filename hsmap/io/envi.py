@@ -1,79 +1,28 @@
 """ENVI cubes: raw pixels beside a text header."""
 
 import gzip
-import itertools
-import mmap
 import shutil
 import tempfile
 import weakref
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
-from hsmap.core.grid import Grid, Window
+from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, listed
 from hsmap.io.envi_header import Header, braces, map_fields
+from hsmap.io.raw import ORDERS, RawSource, Store, write_raw
 from hsmap.io.wavelengths import bands_from, bands_from_names
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
-ORDERS = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}  # of band, row and column in the file
 DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bil", ".bip", ".bsq", ".bin", ".envi", ".hyspex", ".cue", ".gz")
 MOST_BANDS = 10_000
-MAPPED_BYTES = 16 << 20  # mapped pages count as memory in use, so only this much is mapped at a time
-
-
-@dataclass(frozen=True, eq=False)
-class EnviSource:
-    path: Path
-    start: int
-    dtype: np.dtype
-    shape: tuple[int, int, int]  # bands, rows, columns
-    interleave: str
-
-    @property
-    def tile(self) -> tuple[int, int]:
-        return 1, self.shape[2]
-
-    def read(self, window: Window, bands: np.ndarray) -> np.ndarray:
-        values = np.empty((len(bands), *window.shape), np.float32)
-        count, rows, columns = self.shape
-        try:
-            with self.path.open("rb", buffering=0) as file, np.errstate(over="ignore"):
-                if self.interleave == "bsq":
-                    strip = np.empty((window.height, columns), self.dtype)
-                    for layer, band in zip(values, bands, strict=True):
-                        file.seek(self.start + (int(band) * rows + window.row) * strip[0].nbytes)
-                        if file.readinto(strip.data) != strip.nbytes:
-                            raise ValueError("it has become shorter")
-                        layer[:] = strip[:, window.slices[1]]
-                    return values
-                row_bytes = count * columns * self.dtype.itemsize
-                for part in window.split(max(1, MAPPED_BYTES // row_bytes), window.width):
-                    self._copy_rows(file.fileno(), part, bands, values[:, part.within(window).slices[0]])
-        except (OSError, ValueError) as error:
-            raise HsmapError(f"{self.path} cannot be read ({error}). Check the file and its drive.") from None
-        return values
-
-    def _copy_rows(self, file: int, window: Window, bands: np.ndarray, out: np.ndarray) -> None:
-        count, _, columns = self.shape
-        row_bytes, order = count * columns * self.dtype.itemsize, ORDERS[self.interleave]
-        page, skip = divmod(self.start + window.row * row_bytes, mmap.ALLOCATIONGRANULARITY)
-        length, offset = skip + window.height * row_bytes, page * mmap.ALLOCATIONGRANULARITY
-        mapped = mmap.mmap(file, length, offset=offset, access=mmap.ACCESS_READ)
-        stored = np.ndarray([(count, window.height, columns)[i] for i in order], self.dtype, mapped, skip)
-        stored = stored.transpose(np.argsort(order))[:, :, window.slices[1]]
-        edges = [0, *(np.flatnonzero(np.diff(bands) != 1) + 1), len(bands)]
-        # Turning pixel-interleaved data into bands is several times faster in pieces that fit the cache.
-        pieces = window.within(window).split(*((1, 512) if self.interleave == "bip" else window.shape))
-        for piece in pieces if len(edges) < 10 else [window.within(window)]:
-            for first, last in itertools.pairwise(edges):
-                out[first:last, *piece.slices] = stored[bands[first] : bands[first] + last - first, *piece.slices]
 
 
 def header_of(data: Path) -> Path | None:
@@ -108,7 +57,7 @@ def open_envi(data: Path | None, header_path: Path, wavelengths: Bands | None) -
     start, row_bytes = header.whole("header offset", 0), grid.width * count * dtype.itemsize
     size = start + grid.height * row_bytes
     data = data or _find_data(header_path, size)
-    source = EnviSource(data.absolute(), start, dtype, (count, grid.height, grid.width), interleave)
+    source = RawSource(data.absolute(), start, dtype, (count, grid.height, grid.width), interleave)
     if header.whole("file compression", 0):
         source = _unpacked(source)
     if not size <= (actual := source.path.stat().st_size) < size + max(row_bytes, 2):
@@ -159,7 +108,7 @@ def _find_data(header: Path, size: int) -> Path:
     return found[0]
 
 
-def _unpacked(source: EnviSource) -> EnviSource:
+def _unpacked(source: RawSource) -> RawSource:
     """Gzip cannot be read by windows, so the cube is unpacked to a temporary file that lives as long as it."""
     folder = tempfile.mkdtemp(prefix="hsmap-")
     unpacked = replace(source, path=Path(folder, source.path.name))
@@ -186,7 +135,7 @@ def envi_files(path: Path) -> list[Path]:
 @contextmanager
 def write_envi(
     data: Path, header: Path, grid: Grid, bands: Bands, interleave: str, description: str, data_type: int = 4
-) -> Iterator[Callable[[Window, np.ndarray], None]]:
+) -> Iterator[Store]:
     """Yield a function that stores blocks of bands by rows by columns, in any order. The default is float32."""
     fields: dict[str, object] = {
         "description": braces([description]),
@@ -205,26 +154,5 @@ def write_envi(
     if not bands.good.all():
         fields["bbl"] = braces(bands.good.astype(int))
     header.write_text("ENVI\n" + "".join(f"{key} = {value}\n" for key, value in fields.items()), "utf-8")
-    with write_raw(data, (len(bands), grid.height, grid.width), interleave, TYPES[data_type]) as store:
-        yield store
-
-
-@contextmanager
-def write_raw(
-    path: Path, shape: tuple[int, int, int], interleave: str, dtype: str
-) -> Iterator[Callable[[Window, np.ndarray], None]]:
-    """Yield a function that stores blocks in a headerless little-endian file."""
-    order = ORDERS[interleave]
-    stored_shape = [shape[i] for i in order]
-
-    def store(window: Window, block: np.ndarray) -> None:
-        block = np.ascontiguousarray(block.transpose(order), "<" + dtype)
-        corner = np.array([(0, window.row, window.column)[i] for i in order])
-        # Axes that the block spans in full are written in one piece with the axis before them.
-        outer = max([axis for axis in (1, 2) if block.shape[axis] < stored_shape[axis]], default=0)
-        for index in np.ndindex(block.shape[:outer]):
-            file.seek(block.itemsize * int(np.ravel_multi_index(tuple(corner + (*index, 0, 0, 0)[:3]), stored_shape)))
-            file.write(block[index].data)
-
-    with path.open("wb") as file:
+    with write_raw(data, (len(bands), grid.height, grid.width), interleave, "<" + TYPES[data_type]) as store:
         yield store

@@ -2,68 +2,104 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
 from hsmap.core.grid import Grid, Window
 from hsmap.errors import HsmapError
+from hsmap.io.raw import MAPPED_BYTES, Store, copy_bands
+from hsmap.io.tile_cache import Tile, cached_tile
 from hsmap.io.wavelengths import bands_from, bands_from_names
 
-CACHE_BYTES = 64 << 20  # GDAL's default grows with the machine's memory
-_handles = threading.local()
+CACHE_BYTES = 32 << 20  # GDAL's default grows with the machine's memory
+SMALLEST_TILE, HUGE_TILE = 8 << 20, 48 << 20
+_handles = threading.local()  # each worker thread keeps its last file open
+_decoding_huge = threading.Lock()
 
 # Bench scans have no georeferencing, and hsmap says so itself.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
 
 def gdal_settings() -> rasterio.Env:
-    return rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, GTIFF_DIRECT_IO="NO")
+    return rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES)
 
 
 @dataclass(frozen=True, eq=False)
 class GdalSource:
     path: Path
-    modified: int
+    version: tuple[int, int]  # the file's time and size, so that a changed file is not read from the cache
     dtype: np.dtype
-    tile: tuple[int, int]
+    image: Window
+    tile: tuple[int, int]  # one or more of the file's own blocks
     indexes: np.ndarray  # GDAL's numbers of the bands that hold data
+    by_pixel: bool
     alpha: int | None
     masked: bool
 
     def read(self, window: Window, bands: np.ndarray) -> np.ndarray:
-        area = tuple((part.start, part.stop) for part in window.slices)
-        try:
-            with gdal_settings():
-                dataset = self._dataset()
-                values = dataset.read(self.indexes[bands].tolist(), window=area, out_dtype=np.float32)
-                if self.alpha or self.masked:
-                    shown = dataset.read(self.alpha, window=area) if self.alpha else dataset.read_masks(1, window=area)
-                    values += np.where(shown, np.float32(0), np.float32(np.nan))
-        except RasterioError as error:
-            raise HsmapError(f"{self.path} is damaged ({error.__cause__ or error}). Copy it again.") from None
+        values = np.empty((len(bands), *window.shape), np.float32)
+        top, left = window.row % self.tile[0], window.column % self.tile[1]
+        reach = Window(window.row - top, window.column - left, window.height + top, window.width + left)
+        for corner in reach.split(*self.tile):
+            area = Window(corner.row, corner.column, *self.tile).overlap(self.image)
+            tile, part = self._tile(area, bands), window.overlap(area)
+            out, inside = values[:, *part.within(window).slices], part.within(area).slices
+            step = max(1, MAPPED_BYTES * len(self.indexes) // tile.nbytes)
+            for i in range(0, len(bands), step):
+                copy_bands(tile.values[:, *inside], bands[i : i + step], out[i : i + step])
+            if tile.shown is not None:
+                out += np.where(tile.shown[inside], np.float32(0), np.float32(np.nan))
         return values
 
-    def _dataset(self) -> Any:
-        """Each thread keeps its last file open, so that neighbouring windows share decoded tiles."""
-        if getattr(_handles, "key", None) != (self.path, self.modified):
-            _handles.dataset = rasterio.open(self.path)
-            _handles.key = self.path, self.modified
-        return _handles.dataset
+    def _tile(self, area: Window, bands: np.ndarray) -> Tile:
+        try:
+            tile = cached_tile((self.path, self.version, area), (len(self.indexes), *area.shape), self.dtype)
+            with tile.filling:
+                if not tile.has[bands].all():
+                    # Interleaved by pixel, all bands are decoded to get any.
+                    self._decode(tile, area, np.arange(len(tile.has)) if self.by_pixel else bands[~tile.has[bands]])
+        except RasterioError as error:
+            raise HsmapError(f"{self.path} is damaged ({error.__cause__ or error}). Copy it again.") from None
+        except OSError as error:
+            raise HsmapError(f"The temporary folder failed: {error.strerror}. Make room, or set TMPDIR.") from None
+        return tile
+
+    def _decode(self, tile: Tile, area: Window, bands: np.ndarray) -> None:
+        # GDAL holds a tile both packed and unpacked, so huge ones are taken one at a time and let go.
+        huge = self.by_pixel and tile.nbytes > HUGE_TILE
+        with _decoding_huge if huge else nullcontext(), gdal_settings():
+            if getattr(_handles, "key", None) != (self.path, self.version):
+                _handles.dataset, _handles.key = rasterio.open(self.path), (self.path, self.version)
+            dataset, window = _handles.dataset, _ranges(area)
+            for some in np.array_split(bands, min(len(bands), 1 + tile.nbytes // HUGE_TILE * 8)):
+                tile.add(some, dataset.read(self.indexes[some].tolist(), window=window, out_dtype=self.dtype))
+            if self.alpha or self.masked:
+                shown = dataset.read(self.alpha, window=window) if self.alpha else dataset.read_masks(1, window=window)
+                tile.shown = shown > 0
+            if huge or threading.current_thread() is threading.main_thread():  # which would hold it for good
+                _handles.__dict__.clear()
+                dataset.close()
 
 
-def close_files() -> None:
-    """Let go of this thread's open file, with the tile that GDAL holds for it."""
-    _handles.__dict__.clear()
+def _ranges(window: Window) -> tuple[tuple[int, int], ...]:
+    return tuple((side.start, side.stop) for side in window.slices)
+
+
+def _tile_shape(dataset: Any) -> tuple[int, int]:
+    """The file's own block, repeated until it is worth a call to GDAL."""
+    rows, columns = dataset.block_shapes[0]
+    repeats = max(1, SMALLEST_TILE // (rows * columns * dataset.count * np.dtype(dataset.dtypes[0]).itemsize))
+    return (rows * repeats, columns) if columns >= dataset.width else (rows, columns * repeats)
 
 
 def open_gdal(path: Path) -> Cube:
@@ -83,15 +119,19 @@ def open_gdal(path: Path) -> Cube:
         descriptions = dataset.descriptions
         bands = _bands([tags[i] for i in indexes], [descriptions[i - 1] or "" for i in indexes])
         masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0] and alpha is None
-        tile, dtype = dataset.block_shapes[0], np.dtype(dataset.dtypes[0])
+        grid = Grid(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
+        source = GdalSource(
+            path.absolute(), (path.stat().st_mtime_ns, path.stat().st_size), np.result_type(*set(dataset.dtypes)),
+            grid.window, _tile_shape(dataset), indexes, dataset.interleaving == Interleaving.pixel, alpha, masked,
+        )  # fmt: skip
         kind = "GeoTIFF" if dataset.driver == "GTiff" else dataset.driver
         return Cube(
             name=path.name,
-            grid=Grid(dataset.width, dataset.height, dataset.transform, dataset.crs or None),
+            grid=grid,
             bands=bands,
-            source=GdalSource(path.absolute(), path.stat().st_mtime_ns, dtype, tile, indexes, alpha, masked),
+            source=source,
             stored=np.arange(len(indexes)),
-            layout=f"{kind}, {'tiled' if tile[1] < dataset.width else 'striped'}",
+            layout=f"{kind}, {'tiled' if dataset.block_shapes[0][1] < dataset.width else 'striped'}",
             files=tuple(Path(name).absolute() for name in dataset.files),
             gain=np.array(dataset.scales)[indexes - 1],
             offset=np.array(dataset.offsets)[indexes - 1],
@@ -112,9 +152,7 @@ def _bands(tags: list[dict[str, str]], descriptions: list[str]) -> Bands:
 
 
 @contextmanager
-def write_stack(
-    path: Path, grid: Grid, bands: Bands, tags: Mapping[str, str]
-) -> Iterator[Callable[[Window, np.ndarray], None]]:
+def write_stack(path: Path, grid: Grid, bands: Bands, tags: Mapping[str, str]) -> Iterator[Store]:
     """Yield a function that stores blocks of float32 bands in a plain GeoTIFF, with their wavelengths."""
     profile = {"width": grid.width, "height": grid.height, "count": len(bands), "crs": grid.crs}
     profile |= {"transform": grid.transform} if grid.georeferenced else {}
@@ -129,7 +167,7 @@ def write_stack(
             more = {"fwhm": bands.fwhm[i]} if np.isfinite(bands.fwhm[i]) else {}
             more |= {} if bands.good[i] else {"bbl": 0}
             file.update_tags(i + 1, wavelength=bands.wavelengths[i], wavelength_units="Nanometers", **more)
-        yield lambda window, block: file.write(block, window=tuple((s.start, s.stop) for s in window.slices))
+        yield lambda window, block: file.write(block, window=_ranges(window))
     check_whole(path)
 
 
