@@ -33,7 +33,7 @@ JOBS = {  # hsmap's arguments to Python, the peer's, and the largest RMS differe
 }
 COMPARE = """
 import sys, numpy, pandas, rasterio
-read = lambda f: rasterio.open(f).read(1) if f.endswith('tif') else pandas.read_csv(f).to_numpy()[:, -301:].astype(float)
+read = lambda f: rasterio.open(f).read(1) if 'tif' in f else pandas.read_csv(f).iloc[:, -301:].to_numpy()
 ours, peer = read('ours' + sys.argv[1]), read('peer' + sys.argv[1])
 print(numpy.sqrt(numpy.mean((ours - peer) ** 2)) / peer.std())
 """

@@ -43,9 +43,9 @@ class Bands:
         centres = np.asarray(wavelengths, float)
         distinct, place = np.unique(centres, return_inverse=True)
         steps = np.concatenate([[np.nan], np.diff(distinct), [np.nan]])
-        spacing = np.nan_to_num(np.fmin(steps[:-1], steps[1:]), nan=1.0)[place]
         widths = np.full(len(centres), np.nan) if fwhm is None else np.asarray(fwhm, float)
         widths = np.where(widths > 0, widths, np.nan)
+        spacing = np.fmin(steps[:-1], steps[1:])[place] if len(distinct) > 1 else np.nan_to_num(widths, nan=1.0)
         return cls(tuple(map(label, centres)), centres, widths, spacing, np.ones(len(centres), bool))
 
     @classmethod

@@ -54,13 +54,13 @@ class Cells:
         plot, inside = np.append(self.plot, other.plot + len(self.plots)), np.append(self.inside, other.inside)
         return Cells(max(self.grain, other.grain), plots, values, plot, inside)
 
-    def rows_in(self, spectra: np.ndarray, layers: np.ndarray) -> np.ndarray:
-        """Each cell's row among `spectra`, which hold these layers; -1 if its plot is not there.
+    def rows_in(self, spectra: np.ndarray) -> np.ndarray:
+        """Each cell's row among `spectra`; -1 if its plot is not there.
 
         Plots are known by their spectra, since users filter, rename and pool the rows of a table.
         """
         rows = np.full(len(self.plots), -1)
-        for i, plot in enumerate(self.plots[:, layers]):
+        for i, plot in enumerate(self.plots[:, : spectra.shape[1]]):
             distances = np.linalg.norm(spectra - plot, axis=1)
             if distances.min() <= SAME_SPECTRUM * np.linalg.norm(plot):
                 rows[i] = distances.argmin()

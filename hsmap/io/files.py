@@ -6,6 +6,7 @@ from pathlib import Path
 from hsmap.errors import HsmapError, choices
 
 PathName = str | PathLike[str]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030", "cp932"]
 SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
 
 
@@ -41,7 +42,7 @@ def read_bytes(path: Path, most: int) -> bytes:
 def read_text(path: Path, most: int) -> str:
     from charset_normalizer import from_bytes
 
-    text = from_bytes(read_bytes(path, most)).best()
+    text = from_bytes(read_bytes(path, most), cp_isolation=ENCODINGS).best()
     if text is None:
         raise HsmapError(f"{path} is not a text file. Check the path, or save it as UTF-8 text.")
     return str(text)

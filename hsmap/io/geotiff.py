@@ -23,6 +23,7 @@ from hsmap.io.wavelengths import bands_from, bands_from_names
 
 CACHE_BYTES = 32 << 20  # GDAL's default grows with the machine's memory
 SMALLEST_TILE, HUGE_TILE = 8 << 20, 48 << 20
+MISREAD_DRIVERS = ("HDF5Image", "netCDF", "Zarr")  # GDAL takes these cubes' rows for bands
 _handles = threading.local()  # each worker thread keeps its last file open
 _decoding_huge = threading.Lock()
 
@@ -114,8 +115,8 @@ def open_gdal(path: Path) -> Cube:
         tags = {i: {key.lower(): value for key, value in dataset.tags(i).items()} for i in roles}
         alpha = next((i for i in roles if roles[i] == ColorInterp.alpha and "wavelength" not in tags[i]), None)
         indexes = np.array([i for i in roles if i != alpha], int)
-        if not len(indexes) or "complex" in dataset.dtypes[0]:
-            raise HsmapError(f"{path} holds no plain image. Export the cube as GeoTIFF or ENVI.")
+        if not len(indexes) or "complex" in dataset.dtypes[0] or dataset.driver in MISREAD_DRIVERS:
+            raise HsmapError(f"{path} is in a format that is not read. Export the cube as GeoTIFF or ENVI.")
         descriptions = dataset.descriptions
         bands = _bands([tags[i] for i in indexes], [descriptions[i - 1] or "" for i in indexes])
         masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0] and alpha is None

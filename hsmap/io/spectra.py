@@ -120,11 +120,11 @@ def spectral_columns(table: pd.DataFrame) -> dict[str, float]:
 def _one_row_a_sample(sheet: Sheet, stem: str) -> Sheet:
     """Turn a table whose first column is wavelengths. With no header, its spectra are named after the file."""
     first, *rest = sheet.rows
-    across = sum((n := number_in_name(cell) or 0) >= SHORTEST_NM or n % 1 > 0 for cell in first[1:])
+    across = any((n := number_in_name(cell) or 0) >= SHORTEST_NM or n % 1 > 0 for cell in first[1:])
     headed = not all(map(is_number, first))
     down = [number_in_name(row[0]) or np.nan for row in (rest if headed else sheet.rows)]
     named = any(word in first[0].casefold() for word in ("wave", "lambda", "nm", "wl"))
-    if len(first) < 2 or not bands_from(down) or (headed and not named and across >= len(first) / 2):
+    if len(first) < 2 or not bands_from(down) or (headed and across and not named):
         return sheet
     if not headed:
         rest, first = (

@@ -10,7 +10,7 @@ from hsmap.errors import HsmapError, about, listed
 from hsmap.io.envi_header import Header
 from hsmap.io.numbers import decimal_marks, is_number, parse_numbers
 from hsmap.io.sheets import read_sheet
-from hsmap.io.wavelengths import bands_from
+from hsmap.io.wavelengths import SHORTEST_NM, bands_from
 
 _WIDTH = re.compile(r"fwhm|width", re.IGNORECASE)
 _CENTRE = re.compile(r"wave|cent|lambda|wl", re.IGNORECASE)
@@ -55,8 +55,7 @@ def _candidates(rows: list[list[str]], delimiter: str) -> dict[str, Bands | None
     numbers = [values for name, values in columns.items() if _NUMBER.fullmatch(name) and not (values % 1).any()]
     order = np.argsort(numbers[0], kind="stable") if numbers and numbers[0].min() <= 1 else slice(None)
     widths = next((values[order] for name, values in columns.items() if _WIDTH.search(name)), None)
-    return {
-        name: bands_from(values[order], widths)
-        for name, values in columns.items()
-        if not _WIDTH.search(name) and len(values) and (len(values) == 1 or np.ptp(values) > 0)
-    }
+    centres = {name: values[order] for name, values in columns.items() if not _WIDTH.search(name) and len(values)}
+    # Beside a column of nanometres, small numbers are widths and not micrometres.
+    centres = {name: values for name, values in centres.items() if values.min() >= SHORTEST_NM} or centres
+    return {name: bands_from(values, widths) for name, values in centres.items() if len(values) == 1 or np.ptp(values)}

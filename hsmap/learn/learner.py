@@ -52,7 +52,7 @@ class Learner:
             noisy, rows, recipe(samples.cells), samples.cell_rows, self.params, self.seed,
         )  # fmt: skip
         members = resolve_name(REGRESSORS[self.name].function)(training)
-        return recipe, [_compact(member, features, 1e-4 * samples.target.std()) for member in members]
+        return recipe, [_compact(member, features, 3e-5 * samples.target.std()) for member in members]
 
     def held_out(self, samples: Samples, fold: Fold) -> np.ndarray:
         """Predictions for a fold's test rows, from a fit that never saw them or their cells."""

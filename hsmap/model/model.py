@@ -53,7 +53,7 @@ def blend(members: Sequence[Member], features: Features) -> np.ndarray:
 
 
 def noisy_copies(inputs: np.ndarray, noise: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of `inputs` with noise (an sd per band) added to their spectra, and which rows they are; none if no noise."""
+    """Rows of `inputs` with noise (an sd per band) added, and which rows they are. No noise gives no rows."""
     random = np.random.default_rng(seed)
     rows = np.resize(random.permutation(len(inputs)), NOISY_SAMPLES if noise.any() else 0)
     copies = inputs[rows]
@@ -81,8 +81,9 @@ class Trait:
 class Model:
     """A model from `hsmap.train` or `hsmap.load_model`.
 
-    `grain` is the smallest cell that resembles its plots, in metres. `level` is the brightness of the training spectra, which tells their scale. `noise` is the sd per band
-    that the model was tuned to withstand. `probes` are some training inputs.
+    `grain` is the smallest cell that resembles its plots, in metres. `level` is the brightness of the training
+    spectra, which tells their scale. `noise` is the sd per band that the model was tuned to withstand.
+    `probes` are some training inputs.
     """
 
     name: str

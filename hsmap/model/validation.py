@@ -35,6 +35,7 @@ class Validation:
     r2_low: float
     r2_clusters: float | None = None
     r2_within: float | None = None
+    group: str | None = None  # the column whose rows were held out together
 
     @property
     def scores(self) -> dict[str, str | float | None]:

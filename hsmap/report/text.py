@@ -57,7 +57,7 @@ def model_facts(model: Model) -> dict[str, str]:
     facts = {
         "Model": f"{model.name}, of {model.target} from {model.samples} samples",
         "Features": listed(features + recipe.names[len(recipe.spectrum) :], 6),
-        "Validation": record.scheme,
+        "Validation": record.scheme + (f", by {record.group}" if record.group else ""),
         "R2": f"{record.r2:.3f}",
         "RMSE": f"{record.rmse:.4g}{unit}",
         "MAE": f"{record.mae:.4g}{unit}" + ("" if record.mape is None else f" ({record.mape:.1f}%)"),

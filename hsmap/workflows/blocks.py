@@ -4,8 +4,9 @@ import math
 import os
 import threading
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,8 @@ MOST_DEFAULT_WORKERS = 8
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Shape = tuple[int, int]
+_limits: list[threadpool_limits] = []
+_limiting = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,25 @@ def block_shapes(cube: Cube, reads: int, writes: int, cell: int = 1) -> tuple[Sh
     return (rows, columns), piece
 
 
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """BLAS's threads would fight the workers. Its setting is global, so the last worker to leave restores it."""
+    with _limiting:
+        _limits.append(_limits[0] if _limits else threadpool_limits(1))
+    try:
+        yield
+    finally:
+        with _limiting:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
+
+
+def _read(raster: Raster, window: Window) -> np.ndarray:
+    with _one_blas_thread():
+        return raster.read(window)
+
+
 def run(
     work: Callable[[Item], Result],
     items: Sequence[Item],
@@ -110,7 +132,7 @@ def run(
             del result
 
     graph = {f"worker-{i}": (worker,) for i in range(workers or min(cores, MOST_DEFAULT_WORKERS))}
-    with bar(label, len(items)) as advance, threadpool_limits(1), ThreadPoolExecutor(len(graph)) as pool:
+    with bar(label, len(items)) as advance, _one_blas_thread(), ThreadPoolExecutor(len(graph)) as pool:
         try:
             get(graph, list(graph), pool=pool)
         finally:
@@ -131,6 +153,6 @@ def lazy_array(raster: Raster) -> "dask.array.Array":
     import dask.array
 
     name, (rows, columns) = f"hsmap-{uuid.uuid4().hex}", raster.block
-    graph = {(name, 0, w.row // rows, w.column // columns): (partial(raster.read, w),) for w in raster.windows}
+    graph = {(name, 0, w.row // rows, w.column // columns): (partial(_read, raster, w),) for w in raster.windows}
     chunks = dask.array.core.normalize_chunks((-1, rows, columns), (len(raster.bands), *raster.grid.window.shape))
     return dask.array.Array(graph, name, chunks, meta=np.empty((0, 0, 0), np.float32))

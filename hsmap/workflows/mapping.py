@@ -148,10 +148,12 @@ def _cell(size: str | float, model: Model, cube: Cube) -> int:
 
 def _refuse_noise(model: Model, noise: np.ndarray, cell: int, cube: Cube) -> None:
     """Refuse a map whose cells' noise would more than double the model's error."""
+    # Cells finer than the grain are the user's own choice, and expected to be that much noisier.
+    finer = max(1, (model.grain or 0) / (cell * cube.grid.pixel_size))
     for trait, error, planned in zip(model.traits, *map(model.noise_errors, (noise, model.noise)), strict=True):
         record = trait.validation
         # Noise that the model was tuned for may dwarf a tiny error on plots and still leave a good map.
-        bearable = max(math.sqrt(3) * record.rmse, min(1.5 * planned, record.observed.std() / 2))
+        bearable = max(math.sqrt(3) * record.rmse, finer * min(1.5 * planned, record.observed.std() / 2))
         if error > bearable:
             larger = math.ceil(1.25 * error / bearable / noise_left(model.sampling.statistic, cell))
             raise HsmapError(

@@ -1,4 +1,4 @@
-"""From users' tables to the samples that a model is fitted to."""
+"""Users' tables made ready for training: pooled, joined to the lab's values, and put on a sensor's bands."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,14 +7,12 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from hsmap.core.bands import Bands
 from hsmap.core.radiometry import is_reflectance, level, require_reflectance
 from hsmap.core.resampling import Resampling
-from hsmap.errors import HsmapError, about, notice
+from hsmap.errors import HsmapError, about
 from hsmap.features.extraction import Extraction, Sampling
-from hsmap.features.formula import Formula, definition
 from hsmap.io.spectra import USUAL_IDS, Spectra, Table
-from hsmap.io.tables import as_numbers, as_text, find_column, numeric_columns
+from hsmap.io.tables import as_text, find_column
 from hsmap.workflows.join import lab_values
 from hsmap.workflows.matching import OTHER_SCALE
 from hsmap.workflows.survey import Survey
@@ -65,18 +63,6 @@ def with_lab_values(spectra: Spectra, table: Table, id: str | None, sheet: str |
     return replace(spectra, columns=pd.concat([spectra.columns.drop(columns=replaced), lab], axis=1))
 
 
-def target_values(columns: pd.DataFrame, target: str) -> tuple[str, np.ndarray, list[str]]:
-    """The target's name, its values and the columns that it comes from. `ccc=cab*lai` derives it."""
-    is_column = any(str(name).strip().casefold() == target.strip().casefold() for name in columns)
-    if is_column or "=" not in target:
-        name = find_column(columns, target, "--target")
-        return str(name), as_numbers(columns[name]), [name]
-    name, text = definition(target)
-    formula = Formula(text, Bands.named([str(column) for column in columns]), name)
-    used = list(columns.columns[formula.needs])
-    return name, formula(numeric_columns(columns, used, "--target")), used
-
-
 def for_sensor(spectra: Spectra, survey: Survey) -> Spectra:
     """The spectra on the bands of a cube that they cover, with that cube's noise."""
     survey.require_data()
@@ -97,17 +83,3 @@ def for_sensor(spectra: Spectra, survey: Survey) -> Spectra:
 
     record = (spectra.extraction or Extraction("", Sampling(), spectra.bands)).changed(bands, resampled, noise)
     return Spectra(spectra.name, bands, resampled(spectra.values), spectra.columns, record)
-
-
-def usable(spectra: Spectra, rows: np.ndarray) -> tuple[np.ndarray, Bands]:
-    """Those of these rows that have a spectrum, and the bands with any that cannot be trained on marked bad."""
-    bands, missing = spectra.bands, np.isnan(spectra.values)
-    if spectra.extraction and bands.water_vapour.any() and not bands.water_vapour.all():
-        notice(f"The model leaves out the water-vapour bands ({bands.span(bands.water_vapour)}).")
-        bands = bands.without(bands.water_vapour)
-    common = bands.good & (2 * missing[rows].sum(axis=0) < rows.sum())
-    # A row that lacks a few bands costs those bands; one that lacks many is itself left out.
-    rows = rows & (missing[:, common].sum(axis=1) < 0.1 * max(common.sum(), 1)) & common.any()
-    if (empty := bands.good & missing[rows].any(axis=0)).any():
-        notice(f"{spectra.name}: bands with missing values are left out ({bands.span(empty)}).")
-    return rows, bands.without(empty)

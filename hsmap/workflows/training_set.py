@@ -1,0 +1,160 @@
+"""From a table to the samples that a model is fitted to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hsmap.core.bands import Bands
+from hsmap.core.radiometry import level, require_reflectance
+from hsmap.core.statistic import noise_left
+from hsmap.errors import HsmapError, listed, notice
+from hsmap.features.choice import choose_recipe
+from hsmap.features.extraction import Extraction, Sampling
+from hsmap.features.formula import Formula, definition
+from hsmap.features.recipe import Recipe
+from hsmap.io.spectra import Spectra
+from hsmap.io.tables import as_numbers, as_text, find_column, numeric_columns
+from hsmap.learn.folds import joined
+from hsmap.learn.training import Samples
+from hsmap.workflows.matching import model_inputs
+
+FEWEST_SAMPLES = 6
+FEWEST_OWN_CELLS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The usable rows of a table, with what its sidecar tells of the map to come.
+
+    `familiar` are the inputs that a model's domain is fitted to. `noise` is that of a cell of `cell` pixels.
+    """
+
+    target: str
+    ids: np.ndarray
+    columns: pd.DataFrame
+    samples: Samples
+    recipe: Recipe
+    level: float
+    familiar: np.ndarray
+    noise: np.ndarray
+    sampling: Sampling = Sampling()  # noqa: RUF009
+    grain: float | None = None
+    cell: int = 1
+
+
+def training_set(data: Spectra, target: str, features: Sequence[str], id: str | None, group: str | None) -> TrainingSet:
+    name, observed, sources = _target(data.columns, target)
+    _require_samples(name, observed[np.isfinite(observed)])
+    rows, bands = _usable(data, np.isfinite(observed))
+    _require_samples(name, observed[rows])
+    brightness = level(data.values[rows], data.bands)
+    texture = data.extraction.texture if data.extraction else None
+    recipe = choose_recipe(features, bands, [str(column) for column in data.columns], texture, brightness)
+    _check_recipe(recipe, sources, brightness)
+    spectra = data.values[:, np.isin(bands.names, recipe.bands.names)]
+    inputs = model_inputs(spectra, numeric_columns(data.columns, recipe.columns, "--features"))
+    rows &= _complete(recipe, inputs)
+    _require_samples(name, observed[rows])
+    ids = np.array(as_text(data.columns[id]) if id else [f"row {i + 1}" for i in range(len(rows))])
+    if (lost := np.isfinite(observed) & ~rows).any():
+        notice(f"Samples with no spectrum or a missing feature are left out: {listed(ids[lost])}.")
+
+    columns, ids, inputs = data.columns[rows], ids[rows], inputs[rows]
+    samples = Samples(inputs, observed[rows], _groups(columns, ids, inputs, group), inputs[:0], np.arange(0))
+    plain = TrainingSet(name, ids, columns, samples, recipe, brightness, inputs, np.zeros(len(recipe.bands), "f4"))
+    if not data.extraction and {"centre_x", "n_pixels"} <= set(columns):
+        notice(
+            f"{data.name} has lost its .meta.json, so a map cannot repeat its statistic, mask or grain. Put it back."
+        )
+    record = data.extraction and data.extraction.on(recipe.bands)
+    return _with_imagery(plain, record) if record else plain
+
+
+def _with_imagery(data: TrainingSet, record: Extraction) -> TrainingSet:
+    recipe, sampling, count = data.recipe, record.sampling, len(record.bands)
+    cells = record.texture_cells if recipe.texture else record.cells
+    cell = max(1, round(cells.grain / sampling.pixel_size)) if cells and sampling.pixel_size else 1
+    noise = data.noise if record.noise is None else record.noise * noise_left(sampling.statistic, cell)
+    data = replace(data, sampling=sampling, grain=cells.grain if cells else None, cell=cell, noise=noise.astype("f4"))
+    textures = record.texture.names if record.texture else []
+    if cells is None or not set(recipe.columns) <= set(textures):  # a model of other columns is never mapped
+        return data
+    layers = [*range(count), *(count + textures.index(name) for name in recipe.columns)]
+    values, rows = cells.values[:, layers].astype(np.float32), cells.rows_in(data.samples.inputs[:, :count])
+    complete = _complete(recipe, values)
+    own, inside = complete & (rows >= 0), complete & cells.inside
+    familiar = values[inside & own if np.sum(inside & own) >= FEWEST_OWN_CELLS else inside]
+    samples = replace(data.samples, cells=values[own], cell_rows=rows[own])
+    return replace(data, samples=samples, familiar=np.vstack([data.familiar, familiar]))
+
+
+def _complete(recipe: Recipe, inputs: np.ndarray) -> np.ndarray:
+    """The rows for which every feature has a value."""
+    return np.isfinite(np.hstack([inputs, recipe(inputs).others])).all(axis=1)
+
+
+def _target(columns: pd.DataFrame, target: str) -> tuple[str, np.ndarray, list[str]]:
+    """The target's name, its values and the columns that it comes from. `ccc=cab*lai` derives it."""
+    is_column = any(str(name).strip().casefold() == target.strip().casefold() for name in columns)
+    if is_column or "=" not in target:
+        name = find_column(columns, target, "--target")
+        return str(name), as_numbers(columns[name]), [name]
+    name, text = definition(target)
+    formula = Formula(text, Bands.named([str(column) for column in columns]), name)
+    used = list(columns.columns[formula.needs])
+    return name, formula(numeric_columns(columns, used, "--target")), used
+
+
+def _usable(spectra: Spectra, rows: np.ndarray) -> tuple[np.ndarray, Bands]:
+    """Those of these rows that have a spectrum, and the bands with any that cannot be trained on marked bad."""
+    bands, missing = spectra.bands, np.isnan(spectra.values)
+    imagery = spectra.extraction or "n_pixels" in spectra.columns
+    if imagery and bands.water_vapour.any() and not bands.water_vapour.all():
+        notice(f"The model leaves out the water-vapour bands ({bands.span(bands.water_vapour)}).")
+        bands = bands.without(bands.water_vapour)
+    common = bands.good & (2 * missing[rows].sum(axis=0) < rows.sum())
+    # A row that lacks a few bands costs those bands; one that lacks many is itself left out.
+    rows = rows & (missing[:, common].sum(axis=1) < 0.1 * max(common.sum(), 1)) & common.any()
+    if (empty := bands.good & missing[rows].any(axis=0)).any():
+        notice(f"{spectra.name}: bands with missing values are left out ({bands.span(empty)}).")
+    return rows, bands.without(empty)
+
+
+def _require_samples(name: str, observed: np.ndarray) -> None:
+    if len(observed) < FEWEST_SAMPLES:
+        raise HsmapError(
+            f"only {len(observed)} rows have both a spectrum and a value for {name}, and a model needs "
+            f"{FEWEST_SAMPLES} at the very least. Add samples, or check the join to the lab table."
+        )
+    if np.ptp(observed) == 0:
+        raise HsmapError(f"{name} is {observed[0]:g} in every row, so there is nothing to learn. Check --target.")
+
+
+def _check_recipe(recipe: Recipe, target_columns: list[str], brightness: float) -> None:
+    if leaked := set(recipe.columns) & set(target_columns):
+        raise HsmapError(
+            f"{listed(leaked)} is part of the target, so it cannot be a feature. Remove it from --features."
+        )
+    for formula in recipe.formulas:
+        require_reflectance(brightness, formula.name)
+
+
+def _groups(columns: pd.DataFrame, ids: np.ndarray, inputs: np.ndarray, group: str | None) -> np.ndarray:
+    """Codes for what must share a fold: rows of one group, rows of one plot, and copies of one spectrum."""
+
+    def codes(labels: Sequence[object]) -> np.ndarray:
+        return pd.factorize(np.array([label or i for i, label in enumerate(labels)], object))[0]
+
+    groups = joined(codes(ids.tolist()), codes([row.tobytes() for row in inputs]))
+    if group is not None:
+        labels = as_text(columns[find_column(columns, group, "--group")])
+        if "" in labels:
+            raise HsmapError(f"{listed(ids[np.equal(labels, '')])} have no value for --group {group}. Fill it in.")
+        # Leaving out a date is a test of its own, so a named group outranks a plot that recurs across groups.
+        merged = joined(groups, codes(labels))
+        groups = merged if merged.max() > 0 else codes(labels)
+    if groups.max() == 0:
+        raise HsmapError("all its rows belong to one group or plot, so none can be held out. Change --group or --id.")
+    return groups
