@@ -3,6 +3,7 @@ import shlex
 import shutil
 import signal
 import sys
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+os.environ["HSMAP_CACHE"] = (CACHE := tempfile.TemporaryDirectory()).name
 SCENE = Path(__file__).parent.parent / "sample_scenes"
 
 

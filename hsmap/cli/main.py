@@ -4,12 +4,13 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import hsmap
-from hsmap.cli import calibrate, convert, demo, extract, info, layers, mapping, predict, train
+from hsmap.cli import calibrate, convert, demo, extract, info, invert, layers, mapping, predict, simulate, train
 from hsmap.errors import HsmapError, HsmapWarning
 
 app = typer.Typer(
@@ -19,18 +20,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (
-    demo.demo,
-    info.info,
-    calibrate.calibrate,
-    convert.convert,
-    layers.layers,
-    extract.extract,
-    train.train,
-    predict.predict,
-):
-    app.command()(command)
-app.command("map")(mapping.map_trait)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo.demo,
+    "info": info.info,
+    "calibrate": calibrate.calibrate,
+    "convert": convert.convert,
+    "layers": layers.layers,
+    "extract": extract.extract,
+    "train": train.train,
+    "predict": predict.predict,
+    "map": mapping.map_trait,
+    "simulate": simulate.simulate,
+    "invert": invert.invert,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
 
 
 def _version(asked: bool) -> None:

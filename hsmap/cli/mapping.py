@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -7,21 +6,17 @@ import hsmap
 from hsmap.cli import options as o
 from hsmap.cli.running import keywords, show
 
-CELL_HELP = "auto (the finest scale at which the model holds), native (every pixel), or metres."
-
 
 def map_trait(
     cube: o.Cube,
     model: o.ModelFile,
     output: o.Output,
     calibration: o.Calibration = None,
-    cell_size: Annotated[str, Option(metavar="SIZE", help=CELL_HELP)] = "auto",
-    plots: Annotated[Path | None, Option(metavar="FILE", help="Use only the pixels inside these polygons.")] = None,
+    cell_size: o.CellSize = "auto",
+    plots: o.Inside = None,
     mask: o.Mask = None,
     range: Annotated[str | None, Option("--range", metavar="LO:HI", help="The ends of the colour scale.")] = None,
-    keep_flagged: Annotated[
-        bool, Option("--keep-flagged", help="Keep the values of cells unlike the training data.")
-    ] = False,
+    keep_flagged: o.KeepFlagged = False,
     wavelengths: o.Wavelengths = None,
     scale: o.Scale = None,
     nodata: o.Nodata = None,
@@ -44,7 +39,7 @@ def map_trait(
     from hsmap.report.text import map_summary
     from hsmap.workflows.mapping import plan_map
 
-    raster = plan_map(**keywords(given, "workers"))
+    raster = plan_map(**keywords(given))
     with hsmap.progress(not quiet):
-        written = hsmap.write(raster, output, overwrite=overwrite, workers=workers)
+        written = hsmap.write(raster, output, overwrite=overwrite)
     show(given, *map_summary(raster.grid, raster.tags, written.statistics), written.files)

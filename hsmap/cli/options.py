@@ -52,3 +52,21 @@ Workers = Annotated[int | None, Option(metavar="N", help="How many threads work.
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress bars and no summary.")]
+
+CellSize = Annotated[
+    str,
+    Option(metavar="SIZE", help="auto (the finest scale at which the model holds), native (every pixel), or metres."),
+]
+Inside = Annotated[Path | None, Option("--plots", metavar="FILE", help="Use only the pixels inside these polygons.")]
+KeepFlagged = Annotated[bool, Option("--keep-flagged", help="Keep the values of cells unlike the training data.")]
+
+Leaf = Annotated[bool, Option("--leaf", help="Leaves (PROSPECT), not canopies (PROSAIL).")]
+SunZenith = Annotated[float | None, Option(metavar="DEGREES", help="The sun's angle from straight up.")]
+Prior = Annotated[
+    str | None,
+    Option(metavar="NAME", help="crop (the default), rows, mixed, textbook, leaf, anthocyanin, or a TOML file."),
+]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fix a parameter, or give its range: lai=1:3.")
+]
+Prospect = Annotated[str | None, Option(metavar="VERSION", help="The leaf model: D, unless the prior says 5.")]

@@ -14,7 +14,7 @@ KEPT_VALUES = 200_000
 @dataclass(frozen=True)
 class Layer:
     name: str
-    role: Literal["trait", "uncertainty", "flags"]
+    role: Literal["trait", "uncertainty", "misfit", "flags"]
     unit: str = ""
 
 

@@ -6,7 +6,8 @@ from hsmap.core.bands import Bands
 from hsmap.errors import HsmapError
 
 REFLECTANCE_LEVELS = (0.01, 1.6)
-FEWEST_BANDS_FOR_NOISE = 20  # with fewer, what the other bands cannot explain is mostly real
+MANY_BANDS = 20
+SHARED_NOISE = 1.15  # a residual that grows this much without the nearest bands shared its noise with them
 
 
 def level(spectra: np.ndarray, bands: Bands) -> float:
@@ -42,20 +43,39 @@ def require_reflectance(brightness: float, purpose: str) -> None:
 def sensor_noise(spectra: np.ndarray) -> np.ndarray | None:
     """Each band's noise as the sd of its residual on the other bands, or None if the sample cannot tell.
 
-    A small sample cannot support a regression on hundreds of bands, so they are then taken in stretches.
+    Successive rows are mostly neighbouring pixels. Where smoothing or resampling has spread the noise over
+    several bands, the result is that of white noise with the same effect on a broad feature.
     """
     usable = np.flatnonzero(np.isfinite(spectra).mean(axis=0) > 0.5) if len(spectra) else np.arange(0)
     values = spectra[:, usable].astype(float)
     values = values[np.isfinite(values).all(axis=1)]
-    stretch = min(len(values) // 4, len(usable), 400)
-    if stretch < FEWEST_BANDS_FOR_NOISE:
+    if len(usable) < 3 or len(values) < 4 * MANY_BANDS:
         return None
+    if len(usable) < MANY_BANDS:  # too few to explain the scene, so its smooth part is taken out first
+        steps = np.diff(values, axis=0) / np.sqrt(2)
+        sizes = np.linalg.norm(steps, axis=1)
+        values = steps[sizes <= 3 * np.median(sizes)]
     values -= values.mean(axis=0)
+    stride, found = 1, _residuals(values, 1)
+    while len(usable) >= stride * MANY_BANDS and stride < 8:
+        sparser = _residuals(values, 2 * stride)
+        if np.median(sparser) <= SHARED_NOISE * np.median(found):
+            break
+        stride, found = 2 * stride, sparser
     noise = np.zeros(spectra.shape[1])
-    for part in np.array_split(np.arange(len(usable)), -(-len(usable) // stretch)):
-        products = values[:, part].T @ values[:, part]
-        size = np.sqrt(np.diag(products))
-        unit = np.where(size > 0, size, 1)
-        precision = np.linalg.inv(products / np.outer(unit, unit) + 1e-11 * np.eye(len(part)))
-        noise[usable[part]] = size / np.sqrt(np.abs(np.diag(precision)) * (len(values) - len(part)))
+    noise[usable] = found * np.sqrt(stride)
     return noise
+
+
+def _residuals(centred: np.ndarray, stride: int) -> np.ndarray:
+    """Each band's residual sd on every `stride`-th other one; in stretches, if the sample is too small for all."""
+    residuals, stretch = np.zeros(centred.shape[1]), min(len(centred) // 4, 400)
+    for first in range(stride):
+        bands = np.arange(first, len(residuals), stride)
+        for part in np.array_split(bands, -(-len(bands) // stretch)):
+            products = centred[:, part].T @ centred[:, part]
+            size = np.sqrt(np.diag(products))
+            unit = np.where(size > 0, size, 1)
+            precision = np.linalg.inv(products / np.outer(unit, unit) + 1e-11 * np.eye(len(part)))
+            residuals[part] = size / np.sqrt(np.abs(np.diag(precision)) * (len(centred) - len(part)))
+    return residuals

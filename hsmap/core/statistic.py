@@ -33,6 +33,13 @@ def reduce_cells(values: np.ndarray, cell: int, statistic: str) -> np.ndarray:
     return reduce(squares.reshape(layers, rows, columns, cell * cell), statistic)
 
 
+def counts_in_squares(chosen: np.ndarray, side: int) -> np.ndarray:
+    """How many pixels are chosen in the square that starts at each place."""
+    area = np.zeros(np.add(chosen.shape, 1), np.int32)
+    area[1:, 1:] = chosen.cumsum(0, np.int32).cumsum(1, np.int32)
+    return area[side:, side:] - area[:-side, side:] - area[side:, :-side] + area[:-side, :-side]
+
+
 def noise_left(statistic: str, cell: int) -> float:
     """The share of a pixel's noise that remains in a cell. A median keeps sqrt(pi / 2) of a mean's."""
     return min(1.0, (1.0 if statistic == "mean" else 1.25) / cell)

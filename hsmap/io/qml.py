@@ -34,7 +34,7 @@ def write_style(path: Path, layer: Layer, stretch: tuple[float, float]) -> None:
             SubElement(renderer, "rastershader"), "colorrampshader",
             colorRampType="INTERPOLATED", classificationMode="1", clip="0", minimumValue=low, maximumValue=high,
         )  # fmt: skip
-        colours = RAMPS[layer.role]
+        colours = RAMPS["trait" if layer.role == "trait" else "uncertainty"]
         for value, colour in zip(np.linspace(*stretch, len(colours)).tolist(), colours, strict=True):
             label = f"{value:.4g} {layer.unit}".strip()
             SubElement(shader, "item", value=repr(value), color=colour, alpha="255", label=label)

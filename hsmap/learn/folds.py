@@ -7,7 +7,7 @@ import numpy as np
 from hsmap.errors import HsmapError
 
 Fold = tuple[np.ndarray, np.ndarray]  # the rows that train, and the rows that test
-MOST_FOR_LEAVE_ONE_OUT = 30
+DEFAULTS = ((30, "loo"), (2000, "kfold:10"), (np.inf, "split:0.8"))  # each for up to this many groups
 INNER_FOLDS = 5
 FEWEST_TO_TRAIN = 3
 CLUSTER_GAP = 4
@@ -16,7 +16,7 @@ CLUSTER_GAP = 4
 def outer_folds(cv: str | None, groups: np.ndarray, seed: int) -> tuple[str, list[Fold]]:
     """The scheme's name and its folds. The default suits the number of groups."""
     count = len(np.unique(groups))
-    scheme = cv.strip().lower() if cv else "loo" if count <= MOST_FOR_LEAVE_ONE_OUT else "kfold:10"
+    scheme = str(cv).strip().lower() if cv else next(name for most, name in DEFAULTS if count <= most)
     if scheme == "loo":
         folds = _deal(groups, count, seed)
     elif (k := re.fullmatch(r"kfold(?::([2-9]|[1-9]\d+))?", scheme)) is not None:

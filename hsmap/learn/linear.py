@@ -14,6 +14,9 @@ from hsmap.model.model import Member
 
 MOST_COMPONENTS = 25
 
+# Fewer components already fit exactly. It is set here, as `catch_warnings` is not safe among threads.
+warnings.filterwarnings("ignore", "[yY] residual is constant")
+
 
 def fit_linear(training: Training) -> list[Member]:
     scaling, values, _ = _scaled(training)
@@ -50,8 +53,7 @@ def _pls_path(values: np.ndarray, target: np.ndarray, most: int) -> np.ndarray:
     rank = np.linalg.matrix_rank(centred, rtol=1e-6) if np.ptp(target) else 0
     if rank == 0:
         return np.zeros((values.shape[1], 1))
-    with warnings.catch_warnings(action="ignore"):  # it warns where fewer components already fit exactly
-        pls = PLSRegression(max(1, min(most, rank)), scale=False).fit(values, target)
+    pls = PLSRegression(max(1, min(most, rank)), scale=False).fit(values, target)
     return np.cumsum(pls.x_rotations_ * pls.y_loadings_, axis=1)
 
 

@@ -13,6 +13,7 @@ from hsmap.features.recipe import Features, Recipe, View
 from hsmap.model.domain import Domain
 from hsmap.model.forms import Form
 from hsmap.model.intervals import NORMAL_HALF_WIDTH, widening
+from hsmap.model.lookup import WORST_MISFIT, Simulations
 from hsmap.model.validation import Validation
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Prediction(NamedTuple):
     values: np.ndarray
     half_widths: np.ndarray
     flags: np.ndarray
+    misfit: np.ndarray | None = None  # of a physical model's best match, as a share of the mean reflectance
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,7 @@ class Trait:
 
     `scatter` is the RMS difference between predictions for cells and for their plots, where a cell spans
     several pixels. `cell_error` is what a map adds to the interval; `Model.for_cells` sets it.
+    A physical model adds `relative_error` times the value, and keeps values within `limits`.
     """
 
     name: str
@@ -75,6 +78,8 @@ class Trait:
     validation: Validation
     scatter: float = 0.0
     cell_error: float = 0.0
+    relative_error: float = 0.0
+    limits: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +88,8 @@ class Model:
 
     `grain` is the smallest cell that resembles its plots, in metres. `level` is the brightness of the training
     spectra, which tells their scale. `noise` is the sd per band that the model was tuned to withstand.
-    `probes` are some training inputs.
+    `probes` are some training inputs, and `least_cover` the vegetated share of the thinnest training plot.
+    A physical model judges spectra by its `simulations`, and has no `domain`.
     """
 
     name: str
@@ -91,12 +97,18 @@ class Model:
     traits: tuple[Trait, ...]
     recipe: Recipe
     members: tuple[Member, ...]
-    domain: Domain
+    domain: Domain | None
     sampling: Sampling
     grain: float | None
     level: float
     noise: np.ndarray
     probes: np.ndarray
+    least_cover: float = 0.0
+    simulations: Simulations | None = None
+
+    def __post_init__(self) -> None:
+        if not self.traits or (self.domain is None) == (self.simulations is None):
+            raise ValueError("a model needs a trait, and either a domain or simulations")
 
     @property
     def target(self) -> str:
@@ -112,23 +124,33 @@ class Model:
 
     def evaluate(self, inputs: np.ndarray) -> Prediction:
         """Predict from the recipe's float32 inputs. This one path serves table rows, cells and pixels."""
-        values = np.empty((len(inputs), len(self.traits)), np.float32)
-        distances = np.empty((2, len(inputs)), np.float32)
         size = min(max(BATCH_VALUES // inputs.shape[1], 64), 8192)
         with np.errstate(all="ignore"):
-            for start in range(0, len(inputs), size):
-                part = slice(start, start + size)
-                features = self.recipe(inputs[part])
-                values[part] = blend(self.members, features)
-                values[part][~np.isfinite(features.others).all(axis=1)] = np.nan
-                distances[:, part] = self.domain(inputs[part, : len(self.recipe.bands)])
-            missing = ~np.isfinite(distances[0])
-            values[missing] = np.nan
-            widths = np.array([(t.half_width, NORMAL_HALF_WIDTH * t.cell_error) for t in self.traits], "f4")
-            half_widths = np.sqrt((widening(distances)[:, None] * widths[:, 0]) ** 2 + widths[:, 1] ** 2)
+            batches = [self._batch(inputs[start : start + size]) for start in range(0, max(len(inputs), 1), size)]
+            values, half_widths, strangeness = (
+                np.concatenate(part, dtype=np.float32) for part in zip(*batches, strict=True)
+            )
+        missing = ~np.isfinite(strangeness)
+        values[missing] = np.nan
         half_widths[np.isnan(values)] = np.nan
-        unfamiliar = (distances > 1).any(axis=0) | np.isnan(values).any(axis=1)
-        return Prediction(values, half_widths, np.where(missing, np.uint8(Flag.NO_DATA), unfamiliar))
+        unfamiliar = (strangeness > 1) | np.isnan(values).any(axis=1)
+        flags = np.where(missing, np.uint8(Flag.NO_DATA), unfamiliar)
+        return Prediction(values, half_widths, flags, WORST_MISFIT * strangeness if self.simulations else None)
+
+    def _batch(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Values, half-widths, and how strange each sample is, where 1 is the most that is trusted."""
+        features = self.recipe(inputs)
+        values = blend(self.members, features)
+        base, cell, relative = np.array([(t.half_width, t.cell_error, t.relative_error) for t in self.traits]).T
+        if self.simulations:
+            share, spread, misfit = self.simulations(features)
+            values = np.clip(values + share, *np.array([t.limits or (-np.inf, np.inf) for t in self.traits]).T)
+            variance, strangeness = spread**2 + (relative * values) ** 2 + cell**2, misfit / WORST_MISFIT
+        elif self.domain:
+            distances = self.domain(inputs[:, : len(self.recipe.bands)])
+            base, variance, strangeness = base * widening(distances)[:, None], cell**2, distances.max(axis=0)
+        values[~np.isfinite(features.others).all(axis=1)] = np.nan
+        return values, np.sqrt(base**2 + NORMAL_HALF_WIDTH**2 * variance), strangeness
 
     def noise_errors(self, noise: np.ndarray) -> np.ndarray:
         """Per trait, the RMS error that this noise, an sd per band, adds to a prediction."""
@@ -141,7 +163,7 @@ class Model:
         errors = zip(self.traits, self.noise_errors(noise).tolist(), strict=True)
         traits = tuple(replace(trait, cell_error=max(error, trait.scatter)) for trait, error in errors)
         unseen = np.sqrt(np.maximum(noise**2 - self.noise**2, 0))
-        return replace(self, traits=traits, domain=self.domain.allowing(unseen))
+        return replace(self, traits=traits, domain=self.domain and self.domain.allowing(unseen))
 
     def predict(self, table: "str | PathLike[str] | pandas.DataFrame") -> "pandas.DataFrame":
         """The table's other columns, with `<trait>_predicted`, `_lower`, `_upper` and `flag`."""

@@ -35,6 +35,7 @@ class Validation:
     r2_low: float
     r2_clusters: float | None = None
     r2_within: float | None = None
+    simulated: bool = False
     group: str | None = None  # the column whose rows were held out together
 
     @property
@@ -55,6 +56,11 @@ class Validation:
             return (
                 f"The model has no skill: on held-out samples it does no better than their mean "
                 f"(R2 {self.r2:.2f}). Do not rely on its predictions or maps."
+            )
+        if self.simulated:
+            return (
+                f"The model was fitted to simulations, and explains {self.r2:.0%} of the variation in held-out "
+                "ones. That says little of real plants: check it against a few measured values."
             )
         if self.r2_low <= 0:
             text = (

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hsmap.core.calibration import Calibration
-from hsmap.model.model import Trait
+from hsmap.model.model import Model, Trait
 
 BLUE, GREY = "#2166ac", "#777777"
 
@@ -70,4 +70,41 @@ def validation_figure(trait: Trait) -> Figure:
     residuals.scatter(record.predicted, record.predicted - record.observed, **dots)
     residuals.set(title="Errors", xlabel=f"Predicted {name}", ylabel="Predicted less observed")
     residuals.legend()
+    return figure
+
+
+def fit_figure(model: Model, spectra: np.ndarray) -> Figure:
+    """Measured spectra against all that was simulated, and against their own best matches."""
+    figure = Figure(figsize=(12, 4.8), dpi=100, layout="constrained")
+    envelope, fits = figure.subplots(1, 2, sharey=True)
+    simulations, nm = model.simulations, model.recipe.bands.wavelengths
+    spectra = spectra[np.isfinite(spectra).all(axis=1)]
+    if simulations is None or not len(spectra):
+        return figure
+    gaps = [run[0] for run in model.recipe.bands.runs()[1:]]
+
+    def broken(values: np.ndarray) -> np.ndarray:
+        return np.insert(values, gaps, np.nan, axis=-1).T
+
+    entries = simulations.spectra(np.arange(min(len(simulations.scores), 3000)))
+    for share, alpha in [(99, 0.15), (50, 0.3)]:
+        bounds = broken(np.percentile(entries, [50 - share / 2, 50 + share / 2], axis=0)).T
+        envelope.fill_between(
+            broken(nm), *bounds, color=BLUE, alpha=alpha, linewidth=0, label=f"{share}% of simulations"
+        )
+    lines = envelope.plot(
+        broken(nm), broken(spectra[:: 1 + len(spectra) // 40]), color="black", linewidth=0.4, alpha=0.6
+    )
+    lines[0].set_label("Measured")
+    envelope.set(title="Measured and simulated spectra", xlabel="Wavelength (nm)", ylabel="Reflectance")
+    envelope.legend()
+
+    features = model.recipe(spectra)
+    misfit, best = simulations(features)[2], simulations.spectra(simulations.tables[0](features).best)
+    for rank in dict.fromkeys((np.array([0.1, 0.5, 0.9]) * len(spectra)).astype(int)):
+        i = np.argsort(misfit)[rank]
+        (drawn,) = fits.plot(broken(nm), broken(spectra[i]), linewidth=1, label=f"Misfit {misfit[i]:.1%}")
+        fits.plot(broken(nm), broken(best[i]), "--", linewidth=1, color=drawn.get_color())
+    fits.set(title="A good, a typical and a poor fit (dashed: the best match)", xlabel="Wavelength (nm)")
+    fits.legend()
     return figure

@@ -116,6 +116,30 @@ def flag_summary(counts: Mapping[int, int]) -> tuple[dict[str, int], str]:
     return {str(flag.value): count for flag, count in found.items()}, shares
 
 
+def inversion_summary(table: Any, measured: Mapping[str, np.ndarray]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The flags of an inverted table, and its errors beside those of always answering the measured mean."""
+    counts, shares = flag_summary(table["flag"].value_counts().to_dict())
+    errors, facts = {}, {"Rows": f"{len(table)}: {shares}"}
+    for name, values in measured.items():
+        columns = table[[f"{name}_{part}" for part in ("predicted", "lower", "upper")]].to_numpy(float)
+        known = np.isfinite(values + columns[:, 0])
+        observed, (predicted, lower, upper) = values[known], columns[known].T
+        if len(observed) > 2 and np.ptp(observed) and np.ptp(predicted):
+            errors[name] = e = {
+                "n": len(observed),
+                "rmse": float(np.sqrt(np.mean((predicted - observed) ** 2))),
+                "constant_rmse": float(observed.std()),
+                "bias": float(np.mean(predicted - observed)),
+                "squared_correlation": float(np.corrcoef(observed, predicted)[0, 1] ** 2),
+                "coverage": float(np.mean((observed >= lower) & (observed <= upper))),
+            }
+            facts[name] = (
+                f"RMSE {e['rmse']:.3g} (a constant scores {e['constant_rmse']:.3g}), bias {e['bias']:+.2g}, "
+                f"squared correlation {e['squared_correlation']:.2f}; intervals hold {e['coverage']:.0%} of {e['n']}"
+            )
+    return {"rows": len(table), "flags": counts, "errors": errors}, facts
+
+
 def map_summary(
     grid: Grid, tags: Mapping[str, str], statistics: Mapping[Layer, LayerStatistics]
 ) -> tuple[dict[str, Any], dict[str, str]]:

@@ -52,6 +52,7 @@ class Raster:
     inputs: tuple[Path, ...] = ()
     tags: Mapping[str, str] = field(default_factory=dict)
     layers: tuple[Layer, ...] = ()
+    workers: int | None = None  # for `write`, unless it is told otherwise
 
     @property
     def windows(self) -> list[Window]:

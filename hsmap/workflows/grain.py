@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hsmap.core.grid import Window
-from hsmap.core.statistic import reduce
+from hsmap.core.statistic import counts_in_squares, reduce
 from hsmap.features.extraction import Cells
 from hsmap.workflows.blocks import gather
 from hsmap.workflows.pixels import Patch, reduce_patches
@@ -62,7 +62,7 @@ def draw_cells(
 
     def draw(number: int) -> list[tuple[np.ndarray, int, bool]]:
         plot = patch(chosen[number])
-        counts = _counts(np.pad(plot.inside, cell // 2), cell)
+        counts = counts_in_squares(np.pad(plot.inside, cell // 2), cell)
         places = np.flatnonzero(counts >= LEAST_INSIDE * cell**2)
         drawn = []
         for place in places[_random(plot).choice(len(places), min(count, len(places)), False)].tolist():
@@ -97,19 +97,14 @@ class _Crop:
 
     def cells(self, cell: int, statistic: str) -> np.ndarray:
         """Samples by layers, for cells at random places wholly inside the plot."""
-        places = np.argwhere((_counts(self.inside, cell) == cell**2) & (_counts(self.kept, cell) > 0))
+        places = np.argwhere(
+            (counts_in_squares(self.inside, cell) == cell**2) & (counts_in_squares(self.kept, cell) > 0)
+        )
         if not len(places):
             return np.empty((0, len(self.values)), np.float32)
         rows, columns = places[self.random.choice(len(places), min(CELLS_FOR_GRAIN, len(places)), False)].T
         squares = sliding_window_view(self.values, (cell, cell), axis=(1, 2))[:, rows, columns]
         return reduce(squares.reshape(len(self.values), len(rows), -1), statistic).T
-
-
-def _counts(chosen: np.ndarray, cell: int) -> np.ndarray:
-    """How many pixels are chosen in the cell that starts at each place."""
-    area = np.zeros(np.add(chosen.shape, 1), np.int32)
-    area[1:, 1:] = chosen.cumsum(0, np.int32).cumsum(1, np.int32)
-    return area[cell:, cell:] - area[:-cell, cell:] - area[cell:, :-cell] + area[:-cell, :-cell]
 
 
 def _random(patch: Patch) -> np.random.Generator:

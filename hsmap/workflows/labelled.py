@@ -22,12 +22,11 @@ if TYPE_CHECKING:
 
 ROLE = "hsmap_role"
 Options = ParamSpec("Options")
+Plan = TypeVar("Plan")
 Labelled = TypeVar("Labelled")
 
 
-def public(
-    name: str, plan: Callable[Options, Raster], label: Callable[[Raster], Labelled]
-) -> Callable[Options, Labelled]:
+def public(name: str, plan: Callable[Options, Plan], label: Callable[[Plan], Labelled]) -> Callable[Options, Labelled]:
     """The public form of a function that plans a raster: the same options, with lazy xarray as the result."""
 
     @functools.wraps(plan)

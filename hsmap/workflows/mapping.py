@@ -1,5 +1,6 @@
 """`map`: a model applied across a cube, at the finest scale at which it holds."""
 
+import contextlib
 import math
 from dataclasses import dataclass, replace
 from typing import Unpack
@@ -15,19 +16,23 @@ from hsmap.core.resampling import Resampling
 from hsmap.core.settings import Items, interval, numbers
 from hsmap.core.statistic import noise_left
 from hsmap.errors import HsmapError, listed, notice
+from hsmap.features.formula import MissingBands
 from hsmap.io import records
 from hsmap.io.files import PathName, with_companions
 from hsmap.io.model_file import as_model
 from hsmap.model.model import Flag, Model
 from hsmap.workflows.blocks import Raster, block_shapes
+from hsmap.workflows.cells import CellReader, Screen
 from hsmap.workflows.labelled import public, to_dataset
-from hsmap.workflows.masks import Mask, MaskLike, formula_mask, make_masks, shapes_mask
+from hsmap.workflows.masks import VEGETATION, Mask, MaskLike, formula_mask, make_masks, shapes_mask
 from hsmap.workflows.matching import match, model_inputs
 from hsmap.workflows.pixels import Pixels
 from hsmap.workflows.reading import CubeLike, Reading, open_cube
 from hsmap.workflows.survey import Survey
 
 UNKNOWN_GRAIN = 1.0  # metres
+LEAST_PASSING = 0.1  # the share of a cell that must pass the user's test
+BARE = 0.2  # a cell with less than this share of the thinnest training plot's cover is bare
 
 
 def plan_map(
@@ -40,6 +45,7 @@ def plan_map(
     plots_crs: str | None = None,
     keep_flagged: bool = False,
     range: Items | None = None,
+    workers: int | None = None,
     **reading: Unpack[Reading],
 ) -> Raster:
     """A lazy Dataset of the trait, `<trait>_uncertainty` and `<trait>_flags`, for `hsmap.write`.
@@ -49,10 +55,10 @@ def plan_map(
 
     cell_size: "auto" for the model's grain, "native" for every pixel, or metres. Each cell is reduced with
         the statistic and the mask that the model's plots were.
-    mask: what else to keep, as for `extract`.
+    mask: which cells to keep, given as for `extract`.
     plots: polygons; only the pixels inside them are used, which keeps alleys out of the cells.
     keep_flagged: keep the values of cells with flag 1.
-    range: "LO:HI", the ends of the colour scale in QGIS.
+    range: "LO:HI", the ends of the colour scale in QGIS. It is for `write`, as is `workers`.
     """
     fitted, survey = as_model(model), Survey([open_cube(cube, **reading)])
     survey.require_data()
@@ -69,29 +75,25 @@ def plan_map(
     noise = noise * noise_left(fitted.sampling.statistic, cell)
     _refuse_noise(fitted, noise, cell, cube)
 
-    keep = make_masks(mask, survey, plots_crs)[0]
-    if fitted.sampling.mask:
-        keep &= formula_mask(fitted.sampling.mask, survey)
-    if fitted.sampling.mask_file and mask is None:
-        raise HsmapError(
-            f"The model's plots were masked by {fitted.sampling.mask_file}, so its map must be masked likewise. "
-            "Pass this flight's mask with --mask."
-        )
+    own = make_masks(mask, survey, plots_crs)[0]
     inside = Mask() if plots is None else shapes_mask(plots, cube, plots_crs)
+    keep, area, screens = _masks(fitted, own, inside, survey, cell)
     pixels = Pixels(cube, resampling.needs, recipe.texture, keep)
+    reader = CellReader(pixels, cell, fitted.sampling.statistic, area, screens)
     columns = np.array([len(pixels.bands) + texture_names.index(name) for name in recipe.columns], int)
     layers = _layers(fitted)
-    tags = _provenance(fitted, cube, cell, keep)
+    tags = _provenance(fitted, cube, cell, own)
     if range is not None:
         tags["hsmap_range"] = "{!r}:{!r}".format(*interval(range, "--range", "0:300"))
     return Raster(
         cube.grid.coarsened(cell),
         Bands.named([layer.name for layer in layers]),
-        _Job(pixels, inside, cell, resampling, columns, fitted.for_cells(noise), keep_flagged),
+        _Job(reader, resampling, columns, fitted.for_cells(noise), keep_flagged),
         *block_shapes(cube, len(pixels), len(layers), cell),
-        inputs=(*cube.files, *keep.files, *inside.files, *with_companions(model)),
+        inputs=(*cube.files, *own.files, *inside.files, *with_companions(model)),
         tags=tags,
         layers=layers,
+        workers=workers,
     )
 
 
@@ -102,28 +104,49 @@ map_trait = public("map_trait", plan_map, to_dataset)
 class _Job:
     """One block, from reading to prediction."""
 
-    pixels: Pixels
-    plots: Mask
-    cell: int
+    reader: CellReader
     resampling: Resampling
     columns: np.ndarray  # where the recipe's columns are among the layers that are read
     model: Model
     keep_flagged: bool
 
     def __call__(self, window: Window) -> np.ndarray:
-        cells, flags = self.pixels.cells(window.scaled(self.cell), self.cell, self.model.sampling.statistic, self.plots)
+        cells, flags = self.reader(window)
         # Picking cells out costs about as much as predicting a few that are then thrown away.
-        wanted = flags == Flag.PREDICTED
+        wanted = flags <= Flag.UNFAMILIAR
         which = slice(None) if wanted.mean() > 0.6 else np.flatnonzero(wanted)
         cells = cells if isinstance(which, slice) else cells.T.take(which, axis=1).T
-        inputs = model_inputs(self.resampling(cells[:, : len(self.pixels.bands)]), cells[:, self.columns])
+        inputs = model_inputs(self.resampling(cells[:, : len(self.reader.pixels.bands)]), cells[:, self.columns])
         prediction = self.model.evaluate(inputs)
-        flags[which] = np.where(wanted[which], prediction.flags, flags[which])
-        block = np.empty((2 * len(self.model.traits) + 1, window.size), np.float32)
-        block[0:-1:2, which], block[1:-1:2, which] = prediction.values.T, prediction.half_widths.T
-        block[:-1, flags > (Flag.UNFAMILIAR if self.keep_flagged else Flag.PREDICTED)] = np.nan
+        flags[which] = np.where(wanted[which], np.maximum(prediction.flags, flags[which]), flags[which])
+        layers = [part for pair in zip(prediction.values.T, prediction.half_widths.T, strict=True) for part in pair]
+        block = np.empty((len(_layers(self.model)), window.size), np.float32)
+        block[: len(layers), which] = layers
+        block[: len(layers), flags > (Flag.UNFAMILIAR if self.keep_flagged else Flag.PREDICTED)] = np.nan
+        if prediction.misfit is not None:  # it is kept where it caused a flag, to show by how much
+            block[-2, which], block[-2, flags > Flag.UNFAMILIAR] = prediction.misfit, np.nan
         block[-1] = flags
         return block.reshape(-1, *window.shape)
+
+
+def _masks(model: Model, own: Mask, plots: Mask, survey: Survey, cell: int) -> tuple[Mask, Mask, tuple[Screen, ...]]:
+    """The pixels that a cell is made of, the area to map, and the tests that whole cells must pass."""
+    sampling, screens = model.sampling, []
+    keep = formula_mask(sampling.mask, survey) if sampling.mask else Mask()
+    if sampling.mask_file and not own:
+        raise HsmapError(
+            f"The model's plots were masked by {sampling.mask_file}, so its map must be masked likewise. "
+            "Pass this flight's mask with --mask."
+        )
+    # Where plots are half bare, the median of bare ground can pass for theirs, but its cover cannot.
+    if cell > 1 and model.least_cover:
+        with contextlib.suppress(MissingBands):
+            screens.append(Screen(formula_mask(VEGETATION, survey), BARE * model.least_cover, Flag.UNFAMILIAR))
+    if sampling.mask_file or sampling.pixel_size is None:
+        return keep & own, plots, tuple(screens)
+    # Leaving out pixels that the plots kept, such as the soil between rows, would bias every cell.
+    screens += [Screen(own, LEAST_PASSING, Flag.MASKED)] if own else []
+    return keep, plots, tuple(screens)
 
 
 def _cell(size: str | float, model: Model, cube: Cube) -> int:
@@ -170,6 +193,8 @@ def _layers(model: Model) -> tuple[Layer, ...]:
             Layer(trait.name, "trait", trait.unit),
             Layer(f"{trait.name}_uncertainty", "uncertainty", trait.unit),
         ]
+    if model.simulations:
+        return (*layers, Layer("misfit", "misfit"), Layer("flags", "flags"))
     return (*layers, Layer(f"{model.target}_flags", "flags"))
 
 
@@ -183,5 +208,9 @@ def _provenance(model: Model, cube: Cube, cell: int, mask: Mask) -> dict[str, st
         "hsmap_verdict": model.validation.verdict,
         "hsmap_cell_pixels": str(cell),
         "hsmap_statistic": model.sampling.statistic,
-        "hsmap_mask": " and ".join([f.text for f in mask.formulas] + [file.name for file in mask.files[:1]]) or "none",
+        "hsmap_mask": " and ".join(
+            [*filter(None, [model.sampling.mask]), *(f.text for f in mask.formulas)]
+            + [file.name for file in mask.files[:1]]
+        )
+        or "none",
     }

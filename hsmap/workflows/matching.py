@@ -33,7 +33,7 @@ def match(model: Model, name: str, bands: Bands, level: float, pixel_size: float
                 f"its pixels are {pixel_size:.3g} m, but the model's texture was measured at "
                 f"{model.sampling.pixel_size:.3g} m. Train without texture, or on this flight."
             )
-    if resampling.weights is not None:
+    if resampling.weights is not None and not np.isin(wanted.names, bands.names).all():
         notice(f"{name} ({bands}) is resampled to the model's bands ({wanted}).")
     if not model.validation.skilful:
         notice(model.validation.verdict)

@@ -7,14 +7,10 @@ import numpy as np
 
 from hsmap.core.cube import Cube
 from hsmap.core.grid import Window
-from hsmap.core.statistic import reduce, reduce_cells
+from hsmap.core.statistic import reduce
 from hsmap.features.texture import MEASURES, Texture
-from hsmap.model.model import Flag
 from hsmap.workflows.blocks import PIECE_VALUES
 from hsmap.workflows.masks import Mask, pixel_rows
-
-LEAST_KEPT = 0.02  # a cell with less than this share unmasked is too little to judge by
-LEAST_INSIDE = 0.25  # a cell this much inside `--plots` is mapped: any plot that the grain fits has one
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,34 +48,6 @@ class Pixels:
             singles = [self.texture.only([name]) for name in self.texture.names[:: len(MEASURES)]]
             groups += [replace(self, bands=self.bands[:0], texture=single) for single in singles]
         return groups
-
-    def cells(self, window: Window, cell: int, statistic: str, plots: Mask) -> tuple[np.ndarray, np.ndarray]:
-        """Samples by layers for the cells that fill a window, and each one's flag: 0, masked or no data."""
-        inside = plots.keep(self.cube, window)
-        keep = inside & self.keep(window)
-        if cell == 1:
-            values = self.read(window)
-            flags = np.where(np.isnan(values[0]), Flag.NO_DATA, np.where(keep, 0, Flag.MASKED))
-            return pixel_rows(values), flags.ravel().astype(np.uint8)
-
-        def share(chosen: np.ndarray) -> np.ndarray:
-            return chosen.reshape(window.height // cell, cell, -1, cell).sum(axis=(1, 3)) / cell**2
-
-        reduced: list[np.ndarray] = []
-        for part in self.parts(window.size):
-            values = part.read(window)
-            if not reduced:
-                present = ~np.isnan(values[0])
-            if not keep.all():
-                values += np.where(keep, np.float32(0), np.float32(np.nan))
-            reduced.append(reduce_cells(values, cell, statistic))
-        on_image = np.zeros(window.shape, bool)
-        on_image[window.overlap(self.cube.grid.window).within(window).slices] = True
-        masked = (share(keep & present) < LEAST_KEPT * share(on_image)) | (
-            share(inside) < LEAST_INSIDE * bool(plots) * share(on_image)
-        )
-        flags = np.where(2 * share(present) < share(on_image), Flag.NO_DATA, np.where(masked, Flag.MASKED, 0))
-        return pixel_rows(np.concatenate(reduced)), flags.ravel().astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from hsmap.io.spectra import INPUTS, Spectra, Table, as_spectra
 from hsmap.io.tables import numeric_columns
 from hsmap.model.model import Model
 from hsmap.workflows.matching import match, model_inputs
+from hsmap.workflows.recall import recalled
 
 
 def predict(
@@ -22,7 +23,7 @@ def predict(
     which still gets its numbers, and 255 a row with no spectrum. `scale` is the table's value for a
     reflectance of 1, such as 100 for percent.
     """
-    fitted, spectra = as_model(model), as_spectra(table, sheet, scale)
+    fitted, spectra = as_model(model), recalled(as_spectra(table, sheet, scale))
     extraction, recipe = spectra.extraction, fitted.recipe
     bands = spectra.bands.without(np.isnan(spectra.values).all(axis=0) & np.isfinite(spectra.values).any())
     pixel_size = extraction.sampling.pixel_size if extraction else None
@@ -34,11 +35,10 @@ def predict(
     prediction = fitted.evaluate(model_inputs(resampling(spectra.values[:, resampling.needs]), columns))
     added: dict[str, object] = {}
     for trait, values, half in zip(fitted.traits, prediction.values.T, prediction.half_widths.T, strict=True):
-        added |= {
-            f"{trait.name}_predicted": values,
-            f"{trait.name}_lower": values - half,
-            f"{trait.name}_upper": values + half,
-        }
+        lower = np.maximum(values - half, 0) if trait.limits else values - half  # no physical trait is negative
+        added |= {f"{trait.name}_predicted": values, f"{trait.name}_lower": lower, f"{trait.name}_upper": values + half}
+    if prediction.misfit is not None:
+        added["misfit"] = prediction.misfit
     if "flag" in spectra.columns and f"{fitted.target}_predicted" not in spectra.columns:
         notice(f"{spectra.name} has a column 'flag' of its own, which is kept as 'flag_input'.")
         added["flag_input"] = spectra.columns["flag"]

@@ -10,6 +10,7 @@ from hsmap.features.texture import Texture
 from hsmap.workflows.grain import band_sample, draw_cells, measure_grain
 from hsmap.workflows.patches import find_patches
 from hsmap.workflows.pixels import Patch, Pixels
+from hsmap.workflows.recall import remember
 from hsmap.workflows.survey import Survey
 
 
@@ -50,4 +51,5 @@ def describe(
         textured = partial(patch, bands=first.bands[:0], texture=ends)
         rough = measure_grain(textured, layers, np.where(spread > 0, spread, np.inf), statistic, workers)
         record = replace(record, texture_cells=cells(max(grain, rough or 1), first.texture))
-    return replace(record, cells=cells(grain, None)) if grain else record
+    remember(record := replace(record, cells=cells(grain, None)) if grain else record)
+    return record

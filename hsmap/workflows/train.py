@@ -22,6 +22,7 @@ from hsmap.model.validation import Validation, r_squared
 from hsmap.workflows.blocks import gather
 from hsmap.workflows.join import date_column
 from hsmap.workflows.reading import CubeLike, Reading, open_cube
+from hsmap.workflows.recall import recalled
 from hsmap.workflows.survey import Survey
 from hsmap.workflows.training_set import TrainingSet, training_set
 from hsmap.workflows.training_tables import for_sensor, id_column, pooled, with_lab_values
@@ -63,7 +64,9 @@ def train(
     if sensor is None and any(value is not None for key, value in reading.items() if key != "scale"):
         raise HsmapError("--calibration, --wavelengths and --nodata describe a cube. Pass it with --sensor.")
     scale = reading.get("scale") if sensor is None else None
-    pool = pooled([as_spectra(one, None if table is not None else sheet, scale) for one in one_or_more(spectra)])
+    pool = pooled(
+        [recalled(as_spectra(one, None if table is not None else sheet, scale)) for one in one_or_more(spectra)]
+    )
     id = id_column(pool, id)
     if table is not None:
         pool = with_lab_values(pool, table, id, sheet)
@@ -77,7 +80,7 @@ def train(
     if sensor is not None or len(data.familiar) == len(data.ids):  # no cells have shown it this noise
         domain = domain.allowing(data.noise)
     validation, half_width = _validate(learner, data, domain, cv, workers)
-    validation = replace(validation, group=group)
+    validation = replace(validation, group=group, simulated="simulated" in data.columns)
     if group is None and (places := _clusters(data)) is not None:
         _, folds = outer_folds("kfold:10", places, seed)
         tested, predicted = _held_out(learner, replace(data.samples, groups=places), folds, workers, "By cluster")
@@ -100,6 +103,7 @@ def train(
         level=data.level,
         noise=data.noise,
         probes=samples.inputs[np.argsort(samples.target)[spread]],
+        least_cover=_least_cover(data),
     )
 
 
@@ -118,6 +122,12 @@ def _validate(
         labels = np.array(as_text(data.columns[dates]))[rows]
         validation = replace(validation, r2_within=r_squared_within(tested.target, predicted, labels))
     return validation, half_width
+
+
+def _least_cover(data: TrainingSet) -> float:
+    if data.grain is None or "cover" not in data.columns:
+        return 0.0
+    return float(np.nan_to_num(numeric_columns(data.columns, ["cover"], "cover")).min())
 
 
 def _params(param: Mapping[str, float] | Items | None) -> dict[str, float]:

@@ -148,6 +148,9 @@ def _groups(columns: pd.DataFrame, ids: np.ndarray, inputs: np.ndarray, group: s
         return pd.factorize(np.array([label or i for i, label in enumerate(labels)], object))[0]
 
     groups = joined(codes(ids.tolist()), codes([row.tobytes() for row in inputs]))
+    if {"centre_x", "centre_y"} <= set(columns):
+        places = zip(as_text(columns["centre_x"]), as_text(columns["centre_y"]), strict=True)
+        groups = joined(groups, codes([f"{x} {y}".strip() for x, y in places]))
     if group is not None:
         labels = as_text(columns[find_column(columns, group, "--group")])
         if "" in labels:

@@ -9,11 +9,12 @@ import pandas as pd
 
 from hsmap.core.radiometry import is_reflectance, level, require_reflectance
 from hsmap.core.resampling import Resampling
-from hsmap.errors import HsmapError, about
+from hsmap.errors import HsmapError, about, notice
 from hsmap.features.extraction import Extraction, Sampling
+from hsmap.io.files import existing
 from hsmap.io.spectra import USUAL_IDS, Spectra, Table
-from hsmap.io.tables import as_text, find_column
-from hsmap.workflows.join import lab_values
+from hsmap.io.tables import as_text, find_column, read_table
+from hsmap.workflows.join import date_column, lab_values
 from hsmap.workflows.matching import OTHER_SCALE
 from hsmap.workflows.survey import Survey
 
@@ -58,7 +59,28 @@ def id_column(spectra: Spectra, id: str | None) -> str | None:
 def with_lab_values(spectra: Spectra, table: Table, id: str | None, sheet: str | None) -> Spectra:
     if id is None:
         raise HsmapError("--table needs the column that both tables name their samples by. Pass --id.")
-    lab = lab_values(as_text(spectra.columns[id]), table, id, sheet=sheet).set_axis(spectra.columns.index)
+    ids, dates = np.array(as_text(spectra.columns[id])), date_column(spectra.columns)
+    days = np.array(as_text(spectra.columns[dates]) if dates else [""] * len(ids))
+    lab = table if isinstance(table, pd.DataFrame) else read_table(existing(table), sheet=sheet, key=id)
+    if not date_column(lab):
+        if pd.Series(days).groupby(ids).nunique().max() > 1:
+            raise HsmapError(
+                f"{spectra.name} sees a plot on several dates, but --table has none. Give it a date column."
+            )
+        days[:] = ""
+    parts, refusals = [], []
+    for day in dict.fromkeys(days.tolist()):
+        try:
+            part = lab_values(ids[days == day].tolist(), table, id, day or None, sheet)
+            parts.append(part.set_axis(np.flatnonzero(days == day)))
+        except HsmapError as refusal:  # a date with no samples is fine, if another has some
+            refusals.append(refusal)
+    if not parts:
+        raise refusals[0]
+    for reason in refusals:
+        notice(f"{reason} Those rows get no lab values.")
+    lab = pd.concat(parts).reindex(range(len(ids))).set_axis(spectra.columns.index)
+    lab = lab.drop(columns=[name for name in lab if dates and str(name).casefold() == dates.casefold()])
     replaced = [name for name in spectra.columns if str(name).casefold() in lab.columns.str.casefold()]
     return replace(spectra, columns=pd.concat([spectra.columns.drop(columns=replaced), lab], axis=1))
 

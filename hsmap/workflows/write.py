@@ -1,6 +1,8 @@
 """`write`: any result to disk, whole or not at all."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,40 +38,71 @@ class Written:
     statistics: dict[Layer, LayerStatistics] = field(default_factory=dict, repr=False)
 
 
+@dataclass(frozen=True)
+class _Destination:
+    path: Path
+    overwrite: bool
+    inputs: list[Path]
+    beside: Mapping[Path, Callable[[Path], object]]
+
+    @contextmanager
+    def staged(self, files: list[Path], inputs: Iterable[Path] = ()) -> Iterator[list[Path]]:
+        """Yield the drafts of these files. `files` is extended by those that are written beside them."""
+        own = len(files)
+        files += self.beside
+        if len({file.absolute() for file in files}) < len(files):
+            raise HsmapError(f"Two of the outputs of {self.path} would share a name. Choose others.")
+        with staged(files, [*self.inputs, *inputs], self.overwrite) as drafts:
+            yield drafts[:own]
+            for draft, writer in zip(drafts[own:], self.beside.values(), strict=True):
+                writer(draft)
+
+
 def write(
-    result: Any, path: PathName, *, overwrite: bool = False, workers: int | None = None, inputs: Iterable[Path] = ()
+    result: Any,
+    path: PathName,
+    *,
+    overwrite: bool = False,
+    workers: int | None = None,
+    inputs: Iterable[Path] = (),
+    beside: Mapping[Path, Callable[[Path], object]] | None = None,
 ) -> Written:
     """Write a result with its companion files. Nothing is replaced without `overwrite`, and an input never.
 
-    A map becomes a styled cloud-optimised GeoTIFF a layer, all computed in one pass. Layers or a cube become
-    one GeoTIFF or ENVI file, by the ending. A table gets its sidecar, a model its HTML report, and a
-    calibration its picture. `inputs` names further files that must not be replaced.
+    A map becomes a styled cloud-optimised GeoTIFF a layer, all computed in one pass and named after `path`,
+    or put in it if it is a folder. Layers or a cube become one GeoTIFF or ENVI file, by the ending. A table
+    gets its sidecar, a model its HTML report, and a calibration its picture.
+
+    `inputs` names further files that must not be replaced, and `beside` further outputs with their writers.
     """
-    path = Path(path).expanduser()
+    to = _Destination(Path(path).expanduser(), overwrite, list(inputs), beside or {})
     if isinstance(result, Calibration):
         from hsmap.report.figures import calibration_figure
 
-        with staged(files := calibration_files(path), inputs, overwrite) as (draft, picture):
+        with to.staged(files := calibration_files(to.path)) as (draft, picture):
             write_calibration(result, draft)
             calibration_figure(result).savefig(picture, format="png")
         return Written(files)
     if isinstance(result, Model):
         from hsmap.report.html import model_report
 
-        with staged(files := model_files(path), inputs, overwrite) as (draft, report):
+        with to.staged(files := model_files(to.path)) as (draft, report):
             write_model(result, draft)
             report.write_text(model_report(result), "utf-8")
         return Written(files)
     if hasattr(result, "iloc") and hasattr(result, "columns"):
-        return _write_table(result, path, inputs, overwrite)
+        return _write_table(result, to)
     if isinstance(result, Cube):
         result = cube_raster(result)
     elif hasattr(result, "dims"):
         result = as_raster(result)
     if not isinstance(result, Raster):
         raise HsmapError(f"A {type(result).__name__} cannot be written. Give the result of an hsmap function.")
-    writer = _write_map if result.layers else _write_stack
-    return writer(result, path, [*inputs, *result.inputs], overwrite, workers)
+    return (_write_map if result.layers else _write_stack)(result, to, workers or result.workers)
+
+
+def names_a_folder(path: Path) -> bool:
+    return path.is_dir() or not path.suffix[1:].isalpha()
 
 
 def calibration_files(path: Path) -> list[Path]:
@@ -86,24 +119,24 @@ def _with_companion(path: Path, companion: str, usual: str) -> list[Path]:
     return [path, path.with_suffix(companion)]
 
 
-def _write_table(table: Any, path: Path, inputs: Iterable[Path], overwrite: bool) -> Written:
+def _write_table(table: Any, to: _Destination) -> Written:
     from hsmap.io.spectra import INPUTS, SIDECAR, table_files
     from hsmap.io.tables import write_table
 
-    files = table_files(path)
-    with staged(files, [*inputs, *map(Path, table.attrs.get(INPUTS, []))], overwrite) as (draft, sidecar):
+    path, files = to.path, table_files(to.path)
+    with to.staged(files, map(Path, table.attrs.get(INPUTS, []))) as (draft, sidecar):
         write_table(table, draft, path)
         if SIDECAR in table.attrs:
             sidecar.write_text(table.attrs[SIDECAR], "utf-8")
-    return Written(files if SIDECAR in table.attrs else files[:1])
+    return Written([file for file in files if file.exists()])
 
 
-def _write_stack(raster: Raster, path: Path, inputs: list[Path], overwrite: bool, workers: int | None) -> Written:
-    suffix = path.suffix.lower()
+def _write_stack(raster: Raster, to: _Destination, workers: int | None) -> Written:
+    path, suffix = to.path, to.path.suffix.lower()
     if suffix not in (*TIFF_SUFFIXES, ".hdr", *DATA_SUFFIXES[1:7]):
         raise HsmapError(f"{path}: end the name in .tif for GeoTIFF, or .img, .bil, .bip or .bsq for ENVI.")
     files = [path] if suffix in TIFF_SUFFIXES else envi_files(path.with_suffix(".img") if suffix == ".hdr" else path)
-    with staged(files, inputs, overwrite) as drafts:
+    with to.staged(files, raster.inputs) as drafts:
         if suffix in TIFF_SUFFIXES:
             writing = write_stack(drafts[0], raster.grid, raster.bands, raster.tags)
         else:
@@ -115,18 +148,24 @@ def _write_stack(raster: Raster, path: Path, inputs: list[Path], overwrite: bool
     return Written(files)
 
 
-def _write_map(raster: Raster, path: Path, inputs: list[Path], overwrite: bool, workers: int | None) -> Written:
+def _map_paths(layers: tuple[Layer, ...], path: Path) -> list[Path]:
+    """`x.tif` is the first trait, `x_uncertainty.tif` its uncertainty, and `x_<name>.tif` any other layer."""
+    if names_a_folder(path):
+        return [path / (re.sub(r"[^\w.-]", "_", layer.name) + ".tif") for layer in layers]
     if path.suffix.lower() not in TIFF_SUFFIXES:
-        raise HsmapError(f"{path}: a map is written as GeoTIFF. End the name in .tif.")
+        raise HsmapError(f"{path}: a map is written as GeoTIFF. End the name in .tif, or give a folder.")
+    main = next((layer for layer in layers if layer.role == "trait"), layers[0]).name
+    endings = [a.name.removeprefix(main) if f"{a.name}_".startswith(f"{main}_") else f"_{a.name}" for a in layers]
+    return [path.with_stem(path.stem + ending) for ending in endings]
+
+
+def _write_map(raster: Raster, to: _Destination, workers: int | None) -> Written:
     layers, grid = raster.layers, raster.grid
-    main = next((layer for layer in layers if layer.role == "trait"), layers[0])
-    alone = [sum(other.role == layer.role for other in layers) == 1 and layer.role != "trait" for layer in layers]
-    endings = ["" if a is main else f"_{a.role if only else a.name}" for a, only in zip(layers, alone, strict=True)]
-    images = [path.with_stem(path.stem + ending) for ending in endings]
+    images = _map_paths(layers, to.path)
     files = images + [image.with_suffix(".qml") for image in images]
     statistics = [LayerStatistics(grid, layer) for layer in layers]
 
-    with staged(files, inputs, overwrite) as drafts:
+    with to.staged(files, raster.inputs) as drafts:
         raw = drafts[0].with_name("blocks.raw")
         with write_envi(raw, raw.with_suffix(".hdr"), grid.bare(), raster.bands, "bsq", "scratch") as store:
 
