@@ -9,12 +9,19 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AdaBoostRT": "learn.adaboost_rt",
+    "BandPairs": "learn.selectors",
+    "ImportanceSelector": "learn.selectors",
+    "PearsonSelector": "learn.selectors",
+    "SuccessiveProjections": "learn.selectors",
+    "VIPSelector": "learn.selectors",
     "Calibration": "core.calibration",
     "Cube": "core.cube",
     "HsmapError": "errors",
     "HsmapWarning": "errors",
     "Model": "model.model",
     "calibrate": "workflows.calibrate",
+    "compare": "workflows.compare",
     "convert": "workflows.convert",
     "demo_flight": "workflows.demo",
     "extract": "workflows.extract",

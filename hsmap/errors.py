@@ -4,6 +4,7 @@ import difflib
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 class HsmapError(Exception):
@@ -14,7 +15,25 @@ class HsmapWarning(UserWarning):
     """Something that hsmap did or left out, which the user should know of."""
 
 
+_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+
+
+@contextmanager
+def recorded_notices() -> Iterator[list[str]]:
+    """Yield a list that collects the notices given meanwhile, for a report. They are still shown, once each."""
+    heard: list[str] = []
+    token = _heard.set(heard)
+    try:
+        yield heard
+    finally:
+        _heard.reset(token)
+
+
 def notice(message: str) -> None:
+    if (heard := _heard.get()) is not None:
+        if message in heard:
+            return
+        heard.append(message)
     warnings.warn(message, HsmapWarning, stacklevel=2)
 
 
@@ -39,4 +58,4 @@ def choices(name: str, known: Iterable[object]) -> str:
     spelling = {str(item).casefold(): str(item) for item in known}
     close = difflib.get_close_matches(name.casefold(), spelling, n=1, cutoff=0.75)
     hint = f"; did you mean '{spelling[close[0]]}'?" if close else "."
-    return f"Choose from {listed(spelling.values(), 12)}{hint}" if spelling else "There are none."
+    return f"Choose from {listed(spelling.values(), 21)}{hint}" if spelling else "There are none."

@@ -7,6 +7,7 @@ from typer import Argument, Context, Option
 
 import hsmap
 from hsmap.cli import options as o
+from hsmap.cli.running import command_line
 
 MAIN_JOB = (
     "calibrate flight.bil --panels panels.gpkg --reference panels.csv -o line.json",
@@ -41,6 +42,7 @@ def demo(
     with contextlib.chdir(folder):
         for command in MAIN_JOB:
             say(f"\n$ hsmap {command}")
+            command_line.set(f"hsmap {command}")
             arguments = shlex.split(command) + ["--overwrite"] * overwrite + ["--quiet"] * quiet
             context.find_root().command.main(arguments, standalone_mode=False)
     say(f"\nOpen {folder / 'ccc.tif'} in QGIS, and {folder / 'ccc.html'} in a browser.")

@@ -59,9 +59,8 @@ def invert(
     from hsmap.workflows.invert import measured_traits, plan_inversion, write_inversion
 
     with hsmap.progress(not quiet):
-        inversion = plan_inversion(**keywords(given, "save_model"))
-        sources = inputs(keywords(given, "save_model"))
-        written = write_inversion(inversion, output, save_model, sources, overwrite, workers)
+        inversion = plan_inversion(**keywords(given))
+        written = write_inversion(inversion, output, save_model, inputs(given), overwrite, workers)
     result = inversion.result
     if isinstance(result, Raster):
         show(given, *map_summary(result.grid, result.tags, written.statistics), written.files)

@@ -1,6 +1,7 @@
 """The `hsmap` command. Each command imports its work when it runs, which keeps `--help` instant."""
 
 import os
+import shlex
 import signal
 import sys
 import warnings
@@ -10,7 +11,21 @@ from typing import Annotated
 import typer
 
 import hsmap
-from hsmap.cli import calibrate, convert, demo, extract, info, invert, layers, mapping, predict, simulate, train
+from hsmap.cli import (
+    calibrate,
+    compare,
+    convert,
+    demo,
+    extract,
+    info,
+    invert,
+    layers,
+    mapping,
+    predict,
+    simulate,
+    train,
+)
+from hsmap.cli.running import command_line
 from hsmap.errors import HsmapError, HsmapWarning
 
 app = typer.Typer(
@@ -28,6 +43,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "layers": layers.layers,
     "extract": extract.extract,
     "train": train.train,
+    "compare": compare.compare,
     "predict": predict.predict,
     "map": mapping.map_trait,
     "simulate": simulate.simulate,
@@ -61,6 +77,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    command_line.set(shlex.join(["hsmap", *sys.argv[1:]]))
     with warnings.catch_warnings():
         warnings.simplefilter("always", HsmapWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)

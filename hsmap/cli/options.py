@@ -70,3 +70,23 @@ Set = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fix a parameter, or give its range: lai=1:3.")
 ]
 Prospect = Annotated[str | None, Option(metavar="VERSION", help="The leaf model: D, unless the prior says 5.")]
+
+FEATURES_HELP = (
+    "Any of bands, indices, pcs:10, texture, colour, an index, a wavelength, a range like 436:780, or a column."
+)
+REPEATS_HELP = "How many times to draw the folds."
+Tables = Annotated[list[Path], Argument(metavar="TABLE...", help="Tables of spectra, or folders of field spectra.")]
+Target = Annotated[str, Option(metavar="COLUMN", help='The trait to predict; or derive it: "ccc=cab*lai".')]
+Unit = Annotated[str, Option(metavar="TEXT", help="The trait's unit, for maps and reports.")]
+Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows that share this are held out together.")]
+Features = Annotated[str, Option(metavar="LIST", help=FEATURES_HELP)]
+Transform = Annotated[str | None, Option(metavar="LIST", help="Any of smooth, log, snv, d1 and d2, in order.")]
+Select = Annotated[str | None, Option(metavar="NAME", help="vip, importance, pearson:30, spa:30 or pairs.")]
+DropOutliers = Annotated[bool, Option("--drop-outliers", help="Train without the oddest twentieth of the spectra.")]
+Param = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Fix a setting, like trees=500.")]
+Cv = Annotated[str | None, Option(metavar="SCHEME", help="loo, kfold:10 or split:0.7. The default suits the samples.")]
+Stratify = Annotated[str | None, Option(metavar="COLUMN", help="Give every fold its share of each level of this.")]
+Figures = Annotated[Path | None, Option(metavar="FOLDER", help="Save the report's figures there, as PDF and PNG.")]
+Predictions = Annotated[Path | None, Option(metavar="FILE", help="Save the out-of-fold predictions.")]
+SampleId = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column that names each sample.")]
+Sensor = Annotated[Path | None, Option(metavar="CUBE", help="Prepare the model for this cube's bands and noise.")]

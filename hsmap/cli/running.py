@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hsmap.workflows.blocks import Raster
 
-OWN_OPTIONS = ("output", "overwrite", "as_json", "quiet")
+OWN_OPTIONS = ("output", "figures", "predictions", "save_model", "overwrite", "as_json", "quiet")
+command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
 
 
 def keywords(options: Mapping[str, Any], *besides: str) -> dict[str, Any]:
@@ -17,7 +19,7 @@ def keywords(options: Mapping[str, Any], *besides: str) -> dict[str, Any]:
 
 
 def inputs(options: Mapping[str, Any]) -> list[Path]:
-    """Every file that the options name, other than the output."""
+    """Every file that the options name, other than outputs."""
     from hsmap.io.files import with_companions
 
     values = [value if isinstance(value, list) else [value] for value in keywords(options).values()]
@@ -59,3 +61,11 @@ def write_stack(raster: "Raster", options: Mapping[str, Any]) -> None:
         "Bands": str(bands) if bands.spectral else listed(bands.names, 12),
     }
     show(options, values, facts, written.files)
+
+
+def write_report(result: Any, options: Mapping[str, Any]) -> list[Path]:
+    """Write the result of `train` or `compare`, with the command line in its report."""
+    import hsmap
+
+    extras = {name: options[name] for name in ("overwrite", "figures", "predictions")}
+    return hsmap.write(result, options["output"], inputs=inputs(options), command=command_line.get(), **extras).files

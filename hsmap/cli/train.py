@@ -1,34 +1,36 @@
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import hsmap
 from hsmap.cli import options as o
-from hsmap.cli.running import inputs, keywords, refuse_early, show
+from hsmap.cli.running import keywords, refuse_early, show, write_report
 from hsmap.learn.regressors import REGRESSORS
 
-FEATURES_HELP = "Any of bands, indices, pcs:10, texture, an index, a wavelength, a range like 436:780, or a column."
+MODEL_HELP = f"One of {', '.join(REGRESSORS)}; or several, like mlp+forest+ridge."
 
 
 def train(
-    spectra: Annotated[list[Path], Argument(metavar="TABLE...", help="Tables of spectra, as from `hsmap extract`.")],
-    target: Annotated[str, Option(metavar="COLUMN", help='The trait to predict; or derive it: "ccc=cab*lai".')],
+    spectra: o.Tables,
+    target: o.Target,
     output: o.Output,
-    unit: Annotated[str, Option(metavar="TEXT", help="The trait's unit, for maps and reports.")] = "",
-    group: Annotated[str | None, Option(metavar="COLUMN", help="Rows that share this are validated together.")] = None,
-    model: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(REGRESSORS)}.")] = "auto",
-    features: Annotated[str, Option(metavar="LIST", help=FEATURES_HELP)] = "bands",
-    cv: Annotated[
-        str | None, Option(metavar="SCHEME", help="loo, kfold:10 or split:0.7. The default suits the sample count.")
-    ] = None,
-    param: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Fix a setting, like trees=500.")] = None,
+    unit: o.Unit = "",
+    group: o.Group = None,
+    model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)] = "auto",
+    features: o.Features = "bands",
+    transform: o.Transform = None,
+    select: o.Select = None,
+    drop_outliers: o.DropOutliers = False,
+    param: o.Param = None,
+    cv: o.Cv = None,
+    repeats: Annotated[int, Option(metavar="N", help=o.REPEATS_HELP)] = 1,
+    stratify: o.Stratify = None,
+    figures: o.Figures = None,
+    predictions: o.Predictions = None,
     table: o.LabTable = None,
-    id: Annotated[str | None, Option("--id", metavar="COLUMN", help="The column that names each sample.")] = None,
+    id: o.SampleId = None,
     sheet: o.Sheet = None,
-    sensor: Annotated[
-        Path | None, Option(metavar="CUBE", help="Prepare the model for this cube's bands and noise.")
-    ] = None,
+    sensor: o.Sensor = None,
     calibration: o.Calibration = None,
     wavelengths: o.Wavelengths = None,
     scale: o.Scale = None,
@@ -53,11 +55,11 @@ def train(
     from hsmap.report.text import model_facts
     from hsmap.workflows.write import model_files
 
-    refuse_early(model_files(output), given)
+    refuse_early([*model_files(output), *filter(None, [predictions])], given)
     with hsmap.progress(not quiet):
         fitted = hsmap.train(**keywords(given))
-    written = hsmap.write(fitted, output, overwrite=overwrite, inputs=inputs(given))
+    files = write_report(fitted, given)
     if (as_json or quiet) and not fitted.validation.skilful:
         notice(fitted.validation.verdict)
     values = {name: hsmap.info(fitted)[name] for name in ("model", "target", "n", "cv", "skill", "verdict")}
-    show(given, values, model_facts(fitted) | {"Skill": fitted.validation.verdict}, written.files)
+    show(given, values, model_facts(fitted) | {"Skill": fitted.validation.verdict}, files)

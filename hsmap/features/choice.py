@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import cast, get_args
 
 import numpy as np
 
@@ -12,14 +13,19 @@ from hsmap.features.formula import index_formulas
 from hsmap.features.indices import INDICES
 from hsmap.features.recipe import Recipe
 from hsmap.features.texture import Texture
-from hsmap.features.transforms import FLOOR
+from hsmap.features.transforms import FLOOR, Transform
 
-KINDS = ("bands", "indices", "pcs:10", "texture")
+KINDS = ("bands", "indices", "pcs:10", "texture", "colour")
 _NUMBER = r"(\d+(?:\.\d+)?)"
 
 
 def choose_recipe(
-    requests: Sequence[str], bands: Bands, columns: Sequence[str], texture: Texture | None, level: float
+    requests: Sequence[str],
+    transforms: Sequence[str],
+    bands: Bands,
+    columns: Sequence[str],
+    texture: Texture | None,
+    level: float,
 ) -> Recipe:
     """The recipe for these features, holding only the good bands that they need.
 
@@ -29,7 +35,8 @@ def choose_recipe(
     spectrum = np.zeros(len(bands), bool)
     indices: list[str] = []
     extra: list[str] = []
-    pcs = 0
+    single_pcs: list[int] = []
+    pcs, ranges, colour = 0, 0, False
     spelling = {column.casefold(): column for column in columns}
     for request in requests or ["bands"]:
         word = request.casefold()
@@ -39,6 +46,10 @@ def choose_recipe(
             indices.append("all")
         elif count := re.fullmatch(r"pcs(?::([1-9]\d*))?", word):
             pcs = int(count[1] or 10)
+        elif word in ("colour", "color"):
+            colour = True
+        elif number := re.fullmatch(r"pc([1-9]\d{0,2})", word):
+            single_pcs.append(int(number[1]))
         elif word == "texture":
             extra += _texture_columns(columns)
         elif single := re.fullmatch(rf"r?{_NUMBER}\s*(?:nm)?", word):
@@ -47,7 +58,7 @@ def choose_recipe(
             inside = bands.between(float(span[1]), float(span[2]))
             if not len(inside):
                 raise HsmapError(f"it has no good band in the range {request} ({bands}). Change --features.")
-            spectrum[inside] = True
+            spectrum[inside], ranges = True, ranges + 1
         elif word.upper() in INDICES or "=" in word:
             indices.append(request)
         elif word in spelling:
@@ -57,20 +68,28 @@ def choose_recipe(
 
     formulas = index_formulas(indices, bands)
     texture = texture.only(extra) if texture and set(extra) & set(texture.names) else None
-    needed = spectrum.copy()
-    for positions in [formula.needs for formula in formulas] + ([texture.needs(bands)] if texture else []):
-        needed[positions] = True
-    if pcs or not needed.any():  # the domain is always judged on some bands
-        needed = bands.good
-    return Recipe(
-        bands=bands.take(needed),
-        spectrum=np.flatnonzero(spectrum[needed]),
+    for name in transforms:
+        if name not in get_args(Transform):
+            raise HsmapError(f"there is no transform '{name}'. {choices(name, get_args(Transform))}")
+    if "log" in transforms and {"snv", "d1", "d2", "log"} & set(
+        transforms[: len(transforms) - transforms[::-1].index("log") - 1]
+    ):
+        raise HsmapError("the log is of reflectance, so only smooth may come before it. Reorder --transform.")
+    # Transforms work within the ranges that were asked for, if that is all that the features need.
+    within = spectrum if ranges == len(requests) and spectrum.any() else bands.good
+    whole = Recipe(
+        bands=bands.take(within),
+        spectrum=np.flatnonzero(spectrum[within]),
         floor=FLOOR if is_reflectance(level) else FLOOR * 2 * abs(level),
+        transforms=cast(tuple[Transform, ...], tuple(transforms)),
         indices=tuple((formula.name, formula.text) for formula in formulas),
-        pcs=pcs,
+        colour=colour,
+        pcs=max([pcs, *single_pcs]),
+        dropped=tuple(f"PC{i}" for i in range(pcs + 1, max(single_pcs, default=0)) if i not in single_pcs),
         columns=tuple(dict.fromkeys(extra)),
         texture=texture,
     )
+    return whole.pruned()[0]
 
 
 def _texture_columns(columns: Sequence[str]) -> list[str]:

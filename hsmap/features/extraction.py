@@ -82,6 +82,7 @@ class Extraction:
     cells: Cells | None = None
     texture: Texture | None = None
     texture_cells: Cells | None = None
+    own_noise: bool = True  # false once `noise` is that of another sensor, which the cells do not carry
 
     def __post_init__(self) -> None:
         count, layers = len(self.bands), len(self.texture.names) if self.texture else 0

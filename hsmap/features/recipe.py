@@ -1,16 +1,19 @@
 """A model's recipe: which inputs it needs, and how they become its features."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Literal
 
 import numpy as np
 
 from hsmap.core.bands import Bands
+from hsmap.features.colour import COLOUR_NAMES, Colour
 from hsmap.features.components import Components
 from hsmap.features.formula import Formula
+from hsmap.features.pairs import pair_index
 from hsmap.features.texture import Texture
-from hsmap.features.transforms import absorbance, snv
+from hsmap.features.transforms import Transform, absorbance, snv, transform
 
 View = Literal["all", "spectrum", "log", "snv", "others"]
 
@@ -44,41 +47,100 @@ class Features:
 class Recipe:
     """Its input is a matrix of samples by `bands` and then `columns`, be they plots, cells or pixels.
 
-    `spectrum` gives the positions in `bands` that are features themselves, and `indices` pairs of name and
-    formula. With `pcs`, components of all the bands are added once `fitted` has found them. `columns` are
-    texture layers, computed as `texture` says, or other columns of a table.
+    The bands go through the `transforms`. Then `spectrum` gives the positions of those that are features
+    themselves, `pairs` the kind and the two bands of further indices, and `pcs` how many components `fitted`
+    is to find. `indices`, each a name and a formula, and `colour` come from the reflectance as it is.
+    `columns` are texture layers, computed as `texture` says, or other columns of a table. Features that
+    selection has `dropped` are left out.
     """
 
     bands: Bands
     spectrum: np.ndarray
     floor: float
+    transforms: tuple[Transform, ...] = ()
     indices: tuple[tuple[str, str], ...] = ()
+    pairs: tuple[tuple[str, str, str], ...] = ()
+    colour: bool = False
     pcs: int = 0
     components: Components | None = None
     columns: tuple[str, ...] = ()
     texture: Texture | None = None
+    dropped: tuple[str, ...] = ()
 
     @cached_property
     def formulas(self) -> list[Formula]:
         return [Formula(text, self.bands, name) for name, text in self.indices]
 
+    @cached_property
+    def _steps(self) -> list[Callable[[np.ndarray], np.ndarray]]:
+        return [transform(name, self.bands, self.floor) for name in self.transforms]
+
+    @cached_property
+    def _colour(self) -> Colour:
+        return Colour(self.bands)
+
+    @property
+    def _other_names(self) -> list[str]:
+        pcs = [f"PC{i + 1}" for i in range(len(self.components or ()))]
+        pairs = [f"{kind} {first}, {second}" for kind, first, second in self.pairs]
+        return [*(name for name, _ in self.indices), *pairs, *COLOUR_NAMES * self.colour, *pcs, *self.columns]
+
     @property
     def names(self) -> list[str]:
         """The features' names, in the order of the view `all`."""
-        pcs = [f"PC{i + 1}" for i in range(len(self.components or ()))]
-        return [*self.bands.take(self.spectrum).names, *(name for name, _ in self.indices), *pcs, *self.columns]
+        return [*self.bands.take(self.spectrum).names, *(n for n in self._other_names if n not in self.dropped)]
+
+    def transformed(self, inputs: np.ndarray) -> np.ndarray:
+        return reduce(lambda spectra, step: step(spectra), self._steps, inputs[:, : len(self.bands)])
 
     def fitted(self, inputs: np.ndarray) -> "Recipe":
-        """The recipe with all that it learns from training samples."""
-        if not self.pcs:
-            return self
-        return replace(self, components=Components.fit(inputs[:, : len(self.bands)], self.pcs))
+        """The recipe with the components of these training samples."""
+        return replace(self, components=Components.fit(self.transformed(inputs), self.pcs)) if self.pcs else self
+
+    def keeping(self, keep: np.ndarray) -> "Recipe":
+        """The recipe with only those of its `names` for which `keep` is true."""
+        count = len(self.spectrum)
+        dropped = (name for name, kept in zip(self.names[count:], keep[count:], strict=True) if not kept)
+        return replace(self, spectrum=self.spectrum[keep[:count]], dropped=(*self.dropped, *dropped))
+
+    def pruned(self) -> tuple["Recipe", np.ndarray]:
+        """The same features from as few inputs as will give them, and those inputs' positions."""
+        used = set(self.names)
+        columns = tuple(name for name in self.columns if name in used)
+        lean = replace(
+            self,
+            indices=tuple(index for index in self.indices if index[0] in used),
+            colour=bool(used & set(COLOUR_NAMES)),
+            columns=columns,
+            texture=self.texture.only([*columns]) if self.texture and used & set(self.texture.names) else None,
+        )
+        if lean.components and not any(f"PC{i + 1}" in used for i in range(len(lean.components))):
+            lean = replace(lean, pcs=0, components=None)
+        needed = np.isin(self.bands.names, [band for _, *bands in self.pairs for band in bands])
+        for positions in (
+            lean.spectrum,
+            *(formula.needs for formula in lean.formulas),
+            *([lean.texture.needs(self.bands)] if lean.texture else []),
+            *([lean._colour.needs] if lean.colour else []),
+        ):
+            needed[positions] = True
+        # Components and most transforms reach across the bands, and the domain is always judged on some.
+        if lean.pcs or set(self.transforms) - {"log"} or not needed.any():
+            needed = self.bands.good
+        lean = replace(lean, bands=self.bands.take(needed), spectrum=np.cumsum(needed)[self.spectrum] - 1)
+        return lean, np.flatnonzero(np.append(needed, np.isin(self.columns, columns)))
 
     def __call__(self, inputs: np.ndarray) -> Features:
-        spectra = inputs[:, : len(self.bands)]
-        others = [formula(spectra[:, formula.needs])[None] for formula in self.formulas]
+        reflectance, spectra = inputs[:, : len(self.bands)], self.transformed(inputs)
+        others = [formula(reflectance[:, formula.needs])[None] for formula in self.formulas]
+        for kind, *bands in self.pairs:
+            others.append(pair_index(kind, *(spectra[:, self.bands.names.index(band)] for band in bands))[None])
+        if self.colour:
+            others.append(self._colour(reflectance[:, self._colour.needs]).T)
         if self.components:
             others.append(self.components(spectra).T)
-        others.append(inputs[:, len(self.bands) :].T)
+        stacked = np.vstack([*others, inputs[:, len(self.bands) :].T])
+        if self.dropped:
+            stacked = stacked[~np.isin(self._other_names, self.dropped)]
         chosen = spectra if len(self.spectrum) == len(self.bands) else spectra[:, self.spectrum]
-        return Features(chosen, np.vstack(others).T, self.floor)
+        return Features(chosen, stacked.T, self.floor)

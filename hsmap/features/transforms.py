@@ -1,12 +1,17 @@
 """Transforms of whole spectra, each on samples by bands."""
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
 from hsmap.core.bands import Bands
 
 FLOOR = 0.005  # reflectance under the log: dark pixels often have bands at or below zero
+FILTERS = {"smooth": (5, 3, 0), "d1": (3, 2, 1), "d2": (3, 2, 2)}  # points, degree and derivative
+Transform = Literal["smooth", "log", "snv", "d1", "d2"]
 
 
 def absorbance(spectra: np.ndarray, floor: float) -> np.ndarray:
@@ -25,18 +30,31 @@ def snv(spectra: np.ndarray) -> np.ndarray:
     return result
 
 
-def savitzky_golay(bands: Bands, points: int, degree: int, derivative: int) -> np.ndarray:
-    """The matrix M for which spectra @ M is a local polynomial's value or derivative per nm.
+def savitzky_golay(bands: Bands, points: int, degree: int, derivative: int) -> Any:
+    """The sparse matrix M for which spectra @ M is a local polynomial's value or derivative per nm.
 
     The polynomial is fitted at the bands' own wavelengths and never reaches across a gap.
     """
-    matrix = np.zeros((len(bands), len(bands)))
+    from scipy.sparse import csc_array
+
+    matrix = csc_array((len(bands), len(bands)))
     for run in bands.runs():
-        size = min(points, len(run))
-        if size <= derivative:
+        if (size := min(points, len(run))) <= derivative:
             continue
         near = run[np.clip(np.arange(len(run)) - size // 2, 0, len(run) - size)[:, None] + np.arange(size)]
         offsets = bands.wavelengths[near] - bands.wavelengths[run, None]
         fits = np.linalg.pinv(offsets[..., None] ** np.arange(min(degree, size - 1) + 1))
-        matrix[near, run[:, None]] = fits[:, derivative] * math.factorial(derivative)
+        weights = fits[:, derivative].ravel() * math.factorial(derivative)
+        matrix += csc_array((weights, (near.ravel(), run.repeat(size))), matrix.shape)
     return matrix
+
+
+def transform(name: str, bands: Bands, floor: float) -> Callable[[np.ndarray], np.ndarray]:
+    """The function that `--transform` names."""
+    if name in FILTERS:
+        return partial(_filtered, savitzky_golay(bands, *FILTERS[name]).T.astype(np.float32))
+    return snv if name == "snv" else partial(absorbance, floor=floor)
+
+
+def _filtered(matrix: Any, spectra: np.ndarray) -> np.ndarray:
+    return (matrix @ spectra.T).T

@@ -11,6 +11,7 @@ from hsmap.errors import HsmapError, about
 from hsmap.io import records
 from hsmap.io.files import PathName, existing
 from hsmap.io.staging import staged
+from hsmap.model.forms import Foreign
 from hsmap.model.model import Model
 
 LARGEST_UNPACKED = 1 << 30
@@ -24,10 +25,17 @@ def is_model_file(path: Path) -> bool:
 
 
 def write_model(model: Model, path: Path) -> None:
+    if any(isinstance(member.form, Foreign) for member in model.members):
+        raise HsmapError(
+            f"{model.name} has no array form, so it cannot be saved: a model file holds no code. "
+            "Map with it from Python, or train one of the named models."
+        )
     arrays = {PROBE_ANSWERS: model.evaluate(model.probes[:CHECKED_PROBES]).values}
 
+    names: dict[int, str] = {}
+
     def store(array: np.ndarray) -> str:
-        name = f"arrays/{len(arrays)}.npy"
+        name = names.setdefault(id(array), f"arrays/{len(names) + 1}.npy")  # members share some of theirs
         arrays[name] = array
         return name
 

@@ -1,82 +1,124 @@
 """The default model: a blend of linear and Gaussian kernel ridge regressions on several views of the spectrum."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from hsmap.features.components import principal_axes
 from hsmap.features.recipe import View
 from hsmap.features.transforms import savitzky_golay
-from hsmap.learn.ridge_path import RidgeFit, best_ridge
+from hsmap.learn.ridge_path import RidgeFit, RidgePath
 from hsmap.learn.scaling import Scaling
 from hsmap.learn.training import Training
 from hsmap.model.forms import Form, Kernel, Linear, gaussian
 from hsmap.model.model import Member
 
-GAMMAS = (0.01, 0.05, 0.25)
+GAMMAS, FEW_GAMMAS, MANY_GAMMAS = (0.01, 0.05, 0.25), (0.01, 0.25), (0.003, 0.02, 0.1, 0.5, 2)
 SHARPNESS = 4  # a member's weight is (best MSE / its MSE) to this power
-NEGLIGIBLE = 0.03  # share of the total weight below which a member is not worth computing for every pixel
+NEGLIGIBLE, NEGLIGIBLE_FOR_PIXELS = 0.003, 0.03  # shares of the total weight that are not worth computing
 FEWEST_SUPPORT, MOST_SUPPORT = 96, 600  # cells make up the fewest; beyond the most, the kernel is of low rank
 SCATTER = 0.35  # the share of a cell's difference from its plot's mean that counts as error
 MOST_AXES, MOST_AXES_FOR_PIXELS = 128, 24
 FEWEST_BANDS_FOR_SHAPE = 5
+MOST_ROWS_FOR_BREADTH = 1200
+PIGMENTS_NM = 480, 800
+Candidate = tuple[float, Member]
 
 
-def fit_auto(training: Training) -> list[Member]:
-    candidates = [(view, *fit) for view, matrix in _views(training) for fit in _fits(training, view, matrix)]
-    errors = np.array([error for _, error, _ in candidates]) + 1e-30
+def auto(training: Training) -> list[Member]:
+    """A model that will meet millions of noisy pixels, or has thousands of rows, blends fewer members."""
+    pixels = len(training.noisy_rows) + len(training.cell_rows) > 0
+    broad = not pixels and len(training.target) <= MOST_ROWS_FOR_BREADTH
+    candidates: list[Candidate] = []
+    for view, matrix in _views(training, broad):
+        fits = _ViewFits(training, view, matrix, roots=broad and training.target.min() >= 0)
+        bumps = fits.gaussian(FEW_GAMMAS if broad else GAMMAS)
+        candidates += fits.linear() + (bumps if broad else [min(bumps, key=lambda bump: bump[0])])
+    errors = np.array([error for error, _ in candidates]) + 1e-30
     weights = (errors.min() / errors) ** SHARPNESS
-    weights[weights < NEGLIGIBLE * weights.sum()] = 0
+    weights[weights < (NEGLIGIBLE if broad else NEGLIGIBLE_FOR_PIXELS) * weights.sum()] = 0
     weights /= weights.sum()
-    return [Member(view, form, float(w)) for (view, _, form), w in zip(candidates, weights, strict=True) if w]
+    return [replace(member, weight=float(w)) for (_, member), w in zip(candidates, weights, strict=True) if w]
 
 
-def _views(training: Training) -> Iterator[tuple[View, np.ndarray | None]]:
-    if len(training.bands):
-        yield from (("spectrum", None), ("log", None))
-    if len(training.bands) >= FEWEST_BANDS_FOR_SHAPE:
-        yield from (("snv", None), ("log", savitzky_golay(training.bands, 9, 2, 1)))
+def kernel_ridge(training: Training) -> list[Member]:
+    gammas = [training.params["gamma"]] if "gamma" in training.params else MANY_GAMMAS
+    return [min(_ViewFits(training, "all", None).gaussian(gammas), key=lambda bump: bump[0])[1]]
+
+
+def _views(training: Training, broad: bool) -> Iterator[tuple[View, Any]]:
+    """Each view, with the matrix that is applied to it: a derivative, a part of the spectrum, or both."""
+    bands = training.bands
     if training.features.others.shape[1]:
         yield "others", None
+    if len(bands):
+        yield "spectrum", None
+    if training.transformed or not len(bands):
+        return
+    yield "log", None
+    if len(bands) < FEWEST_BANDS_FOR_SHAPE:
+        return
+    slope = savitzky_golay(bands, 9, 2, 1)
+    yield from (("snv", None), ("log", slope))
+    if not broad:
+        return
+    step = np.median(bands.spacing)
+    wide, wider = (max(5, int(nm / step) | 1) for nm in (25, 45))
+    yield from ((view, savitzky_golay(bands, wide, 2, 1)) for view in ("spectrum", "snv"))
+    yield "log", savitzky_golay(bands, wider, 3, 2)
+    pigments = np.flatnonzero((bands.wavelengths >= PIGMENTS_NM[0]) & (bands.wavelengths <= PIGMENTS_NM[1]))
+    infrared = np.flatnonzero(bands.wavelengths > (1000 if bands.wavelengths[-1] > 1500 else 680))
+    for matrix, part in [(savitzky_golay(bands, 1, 0, 0), pigments), (slope, pigments), (slope, infrared)]:
+        if FEWEST_BANDS_FOR_SHAPE <= len(part) < len(bands):
+            yield "log", matrix[:, part]
 
 
-def _fits(training: Training, view: View, matrix: np.ndarray | None) -> Iterator[tuple[float, Form]]:
-    """The linear fit and the best Gaussian one on a view, each with its error."""
-    seen = np.vstack([training.features.view(view), training.cells.view(view)])
-    scaling = Scaling(seen, matrix)
-    values, noisy = scaling(seen), scaling(training.noisy.view(view))
-    line = _ridge(values, noisy, training)
-    yield line.error, scaling.then(line.weights, line.intercept)
+class _ViewFits:
+    """The candidates on one view. With `roots`, each is also fitted to the square root of the target."""
 
-    # Distances are taken along the leading axes. That is cheaper, and it sheds most of a pixel's noise.
-    axes = principal_axes(values)[1][: MOST_AXES_FOR_PIXELS if len(noisy) else MOST_AXES].T
-    points, noisy = values @ axes, noisy @ axes
-    plots, random = len(training.target), np.random.default_rng(training.seed)
-    order = np.append(random.permutation(plots), plots + random.permutation(len(training.cell_rows)))
-    support = points[order[: np.clip(plots, FEWEST_SUPPORT, MOST_SUPPORT)]]
-    bumps = []
-    for gamma in GAMMAS:
-        sizes, vectors = np.linalg.eigh(gaussian(support, support, gamma))
-        kept = sizes > 1e-12 * sizes[-1]
-        whitening = vectors[:, kept] / np.sqrt(sizes[kept])  # ridge on these features is kernel ridge
-        fit = _ridge(
-            gaussian(points, support, gamma) @ whitening, gaussian(noisy, support, gamma) @ whitening, training
-        )
-        output = Linear(whitening @ fit.weights, fit.intercept)
-        bumps.append((fit.error, Kernel(scaling.then(axes), support, gamma, output)))
-    yield min(bumps, key=lambda bump: bump[0])
+    def __init__(self, training: Training, view: View, matrix: Any, roots: bool = False) -> None:
+        seen = np.vstack([training.features.view(view), training.cells.view(view)])
+        self.training, self.view, self.roots, self.scaling = training, view, roots, Scaling(seen, matrix)
+        self.values, self.noisy = self.scaling(seen), self.scaling(training.noisy.view(view))
 
+    def linear(self) -> list[Candidate]:
+        return [
+            self._candidate(fit, self.scaling.then(fit.weights, fit.intercept))
+            for fit in self._ridge(self.values, self.noisy)
+        ]
 
-def _ridge(features: np.ndarray, noisy: np.ndarray, training: Training) -> RidgeFit:
-    """Ridge on the features of the plots and then their cells.
+    def gaussian(self, gammas: Sequence[float]) -> list[Candidate]:
+        # Distances are taken along the leading axes. That is cheaper, and it sheds most of a pixel's noise.
+        axes = principal_axes(self.values)[1][: MOST_AXES_FOR_PIXELS if len(self.noisy) else MOST_AXES].T
+        points, noisy, projection = self.values @ axes, self.noisy @ axes, self.scaling.then(axes)
+        plots, random = len(self.training.target), np.random.default_rng(self.training.seed)
+        order = np.append(random.permutation(plots), plots + random.permutation(len(self.training.cell_rows)))
+        support, found = points[order[: np.clip(plots, FEWEST_SUPPORT, MOST_SUPPORT)]], []
+        for gamma in gammas:
+            sizes, vectors = np.linalg.eigh(gaussian(support, support, gamma))
+            kept = sizes > 1e-12 * sizes[-1]
+            whitening = vectors[:, kept] / np.sqrt(sizes[kept])  # ridge on these features is kernel ridge
+            for fit in self._ridge(*(gaussian(rows, support, gamma) @ whitening for rows in (points, noisy))):
+                output = Linear(whitening @ fit.weights, fit.intercept)
+                found.append(self._candidate(fit, Kernel(projection, support, gamma, output)))
+        return found
 
-    A lab value holds for the mean of a plot's cells, not for each. Drawing the cells toward that mean makes the
-    loss the error of the mean plus a small share of the scatter, which does not flatten real variation.
-    """
-    plots, rows = len(training.target), training.cell_rows
-    means = np.zeros((plots, features.shape[1]))
-    np.add.at(means, rows, features[plots:] / np.bincount(rows)[rows, None])
-    drawn = np.vstack([features[:plots], means[rows] + SCATTER * (features[plots:] - means[rows])])
-    target, groups = (np.append(values, values[rows]) for values in (training.target, training.groups))
-    return best_ridge(drawn, noisy, replace(training, target=target, groups=groups))
+    def _candidate(self, fit: RidgeFit, form: Form) -> Candidate:
+        return fit.error, Member(self.view, form, squared=fit.root)
+
+    def _ridge(self, features: np.ndarray, noisy: np.ndarray) -> list[RidgeFit]:
+        """Ridge on the features of the plots and then their cells.
+
+        A lab value holds for the mean of a plot's cells, not for each. Drawing the cells toward that mean makes
+        the loss the error of the mean plus a small share of the scatter, which does not flatten real variation.
+        """
+        training = self.training
+        plots, rows = len(training.target), training.cell_rows
+        means = np.zeros((plots, features.shape[1]))
+        np.add.at(means, rows, features[plots:] / np.bincount(rows)[rows, None])
+        drawn = np.vstack([features[:plots], means[rows] + SCATTER * (features[plots:] - means[rows])])
+        target, groups = (np.append(values, values[rows]) for values in (training.target, training.groups))
+        path = RidgePath(drawn, noisy, replace(training, target=target, groups=groups))
+        return [path.best(), path.best(root=True)] if self.roots else [path.best()]

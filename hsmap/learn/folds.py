@@ -13,17 +13,23 @@ FEWEST_TO_TRAIN = 3
 CLUSTER_GAP = 4
 
 
-def outer_folds(cv: str | None, groups: np.ndarray, seed: int) -> tuple[str, list[Fold]]:
-    """The scheme's name and its folds. The default suits the number of groups."""
-    count = len(np.unique(groups))
+def outer_folds(
+    cv: str | None, groups: np.ndarray, seed: int, strata: np.ndarray | None = None
+) -> tuple[str, list[Fold]]:
+    """The scheme's name and its folds. The default suits the number of groups.
+
+    With `strata`, a number for each row, every fold gets its share of each level.
+    """
+    count, turn = len(np.unique(groups)), _turns(groups, seed, strata)
     scheme = str(cv).strip().lower() if cv else next(name for most, name in DEFAULTS if count <= most)
     if scheme == "loo":
-        folds = _deal(groups, count, seed)
+        folds = _deal(turn, count)
     elif (k := re.fullmatch(r"kfold(?::([2-9]|[1-9]\d+))?", scheme)) is not None:
-        folds = _deal(groups, min(int(k[1] or 10), count), seed)
+        folds = _deal(turn, min(int(k[1] or 10), count))
         scheme = f"kfold:{len(folds)}"
     elif share := re.fullmatch(r"split:(0?\.\d+)", scheme):
-        trains = _shuffled(groups, seed) < round(float(share[1]) * count)
+        # Evenly spaced turns train, so that this is stratified if they are.
+        trains = (turn * round(float(share[1]) * count) + seed) % count < round(float(share[1]) * count)
         folds = [(np.flatnonzero(trains), np.flatnonzero(~trains))]
     else:
         raise HsmapError(f"--cv cannot be '{cv}'. Use loo, kfold:10 or split:0.7.")
@@ -40,8 +46,8 @@ def tuning_groups(groups: np.ndarray) -> np.ndarray:
     return groups if len(np.unique(groups)) >= 3 else np.arange(len(groups))
 
 
-def inner_folds(groups: np.ndarray, seed: int) -> list[Fold]:
-    return _deal(groups, min(INNER_FOLDS, len(np.unique(groups))), seed)
+def inner_folds(groups: np.ndarray, seed: int, count: int = INNER_FOLDS) -> list[Fold]:
+    return _deal(_turns(groups, seed), min(count, len(np.unique(groups))))
 
 
 def clusters(points: np.ndarray) -> np.ndarray | None:
@@ -71,11 +77,12 @@ def joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return connected_components(links, directed=False)[1][one]
 
 
-def _shuffled(groups: np.ndarray, seed: int) -> np.ndarray:
-    labels, codes = np.unique(groups, return_inverse=True)
-    return np.random.default_rng(seed).permutation(len(labels))[codes]
+def _turns(groups: np.ndarray, seed: int, strata: np.ndarray | None = None) -> np.ndarray:
+    """For each row, its group's place in a random order, which runs through the strata one by one."""
+    labels, first, codes = np.unique(groups, return_index=True, return_inverse=True)
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    return (shuffled if strata is None else np.argsort(np.lexsort((shuffled, strata[first]))))[codes]
 
 
-def _deal(groups: np.ndarray, count: int, seed: int) -> list[Fold]:
-    fold = _shuffled(groups, seed) % count
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+def _deal(turns: np.ndarray, count: int) -> list[Fold]:
+    return [(np.flatnonzero(turns % count != k), np.flatnonzero(turns % count == k)) for k in range(count)]

@@ -1,76 +1,179 @@
 """One way of fitting, applied alike to each training fold and to all the samples."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hsmap.errors import HsmapError, choices
 from hsmap.features.recipe import Features, Recipe
-from hsmap.learn.folds import Fold, tuning_groups
-from hsmap.learn.regressors import REGRESSORS
+from hsmap.learn.folds import Fold, inner_folds, tuning_groups
+from hsmap.learn.regressors import ACTIVATIONS, COUNTS, REGRESSORS
 from hsmap.learn.training import Samples, Training
-from hsmap.model.forms import Form, Kernel, Linear
+from hsmap.model.forms import in_float32
 from hsmap.model.model import Member, blend, noisy_copies
 
 MOST_OF_A_COUNT = 10_000
+ROUNDING = 3e-5  # the error, as a share of the target's sd, that float32 may add
+FOLDS_FOR_WEIGHTS = 3
+Fitter = Callable[[Training], list[Member]]
+
+
+class Fit(NamedTuple):
+    recipe: Recipe
+    members: list[Member]
+    dropped: np.ndarray  # the rows that were left out as outliers
 
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    """A model's name and settings, its recipe before fitting, and the pixel noise it must withstand."""
+    """A model, by name or as a user's estimator; its recipe before fitting; and the noise it must withstand."""
 
-    name: str
-    params: Mapping[str, float]
+    model: Any
     recipe: Recipe
     noise: np.ndarray
-    seed: int
+    seed: int = 0
+    params: Mapping[str, Any] = field(default_factory=dict)
+    select: str | None = None
+    drop_outliers: bool = False
 
     def __post_init__(self) -> None:
-        if self.name not in REGRESSORS:
-            raise HsmapError(f"There is no model '{self.name}'. {choices(self.name, REGRESSORS)}")
-        known = REGRESSORS[self.name].params
-        for key, value in self.params.items():
-            if key not in known:
-                raise HsmapError(f"The model '{self.name}' has no setting '{key}'. {choices(key, known)}")
-            if key == "alpha" and not 0 < value < math.inf:
-                raise HsmapError("--param alpha must be above zero.")
-            if key != "alpha" and (value % 1 or not 1 <= value <= MOST_OF_A_COUNT):
-                raise HsmapError(f"--param {key} must be a whole number from 1 to {MOST_OF_A_COUNT}.")
+        self._fitters()
 
-    def fit(self, samples: Samples) -> tuple[Recipe, list[Member]]:
+    @property
+    def name(self) -> str:
+        return "+".join(model_names(self.model)) if isinstance(self.model, str) else type(self.model).__name__
+
+    def fit(self, samples: Samples) -> Fit:
         """Everything that is learnt, from these samples alone."""
-        recipe = self.recipe.fitted(samples.inputs)
-        features = recipe(samples.inputs)
-        copies, rows = noisy_copies(samples.inputs, self.noise, self.seed)
-        noisy = recipe(copies)
-        noisy.others = np.where(np.isfinite(noisy.others), noisy.others, features.others[rows])
-        training = Training(
-            features, recipe.bands.take(recipe.spectrum), samples.target, tuning_groups(samples.groups),
-            noisy, rows, recipe(samples.cells), samples.cell_rows, self.params, self.seed,
-        )  # fmt: skip
-        members = resolve_name(REGRESSORS[self.name].function)(training)
-        return recipe, [_compact(member, features, 3e-5 * samples.target.std()) for member in members]
+        recipe, kept = self.recipe.fitted(samples.inputs), np.arange(len(samples.target))
+        dropped = kept[:0]
+        if self.drop_outliers:
+            from hsmap.learn.selection import inliers
+
+            dropped = np.setdiff1d(kept, kept := inliers(recipe, samples, self.seed))
+            samples = samples.take(kept)
+            recipe = self.recipe.fitted(samples.inputs)
+        if self.select:
+            from hsmap.learn.selection import selected
+
+            recipe = selected(self.select, recipe, samples, self.seed)
+        fitters, members = self._fitters(), []
+        weights = self._weights(fitters, recipe, samples) if len(fitters) > 1 else [1.0]
+        training = self._training(recipe, samples)
+        for fitter, weight in zip(fitters, weights, strict=True):
+            members += [
+                replace(member, weight=float(weight * member.weight)) for member in (fitter(training) if weight else [])
+            ]
+        tolerance = ROUNDING * samples.target.std()
+        return Fit(recipe, [_compact(member, training.features, tolerance) for member in members], dropped)
 
     def held_out(self, samples: Samples, fold: Fold) -> np.ndarray:
         """Predictions for a fold's test rows, from a fit that never saw them or their cells."""
         train, test = fold
-        recipe, members = self.fit(samples.take(train))
+        recipe, members, _ = self.fit(samples.take(train))
         return blend(members, recipe(samples.inputs[test]))[:, 0]
+
+    def _training(self, recipe: Recipe, samples: Samples) -> Training:
+        features = recipe(samples.inputs)
+        copies, rows = noisy_copies(samples.inputs, self.noise, self.seed)
+        noisy = recipe(copies)
+        noisy.others = np.where(np.isfinite(noisy.others), noisy.others, features.others[rows])
+        return Training(
+            features=features,
+            bands=recipe.bands.take(recipe.spectrum),
+            transformed=bool(recipe.transforms),
+            target=samples.target,
+            groups=tuning_groups(samples.groups),
+            noisy=noisy,
+            noisy_rows=rows,
+            cells=recipe(samples.cells),
+            cell_rows=samples.cell_rows,
+            params={name: _setting(name, value) for name, value in self.params.items()},
+            seed=self.seed,
+        )
+
+    def _weights(self, fitters: list[Fitter], recipe: Recipe, samples: Samples) -> list[float]:
+        """Non-negative weights that sum to one, from each model's out-of-fold errors."""
+        from scipy.optimize import nnls
+
+        errors = np.empty((len(samples.target), len(fitters)))
+        for train, test in inner_folds(tuning_groups(samples.groups), self.seed, FOLDS_FOR_WEIGHTS):
+            training, tested = self._training(recipe, samples.take(train)), recipe(samples.inputs[test])
+            errors[test] = (
+                np.hstack([blend(fitter(training), tested) for fitter in fitters]) - samples.target[test, None]
+            )
+        # Least squares under "the weights sum to one" is the rescaled solution with that as one more row.
+        size = np.linalg.norm(errors) + 1e-300
+        weights = nnls(np.vstack([errors / size, np.ones(len(fitters))]), np.append(np.zeros(len(errors)), 1))[0]
+        return (weights / weights.sum()).tolist()
+
+    def _fitters(self) -> list[Fitter]:
+        known = settings_of(self.model)
+        for name, value in self.params.items():
+            if name not in known:
+                raise HsmapError(f"The model '{self.name}' has no setting '{name}'. {choices(name, known)}")
+            _setting(name, value)
+        if not isinstance(self.model, str):
+            return [partial(_function("estimators:own"), self.model)]
+        return [_fitter(name, self.seed) for name in model_names(self.model)]
+
+
+def model_names(model: str) -> list[str]:
+    names = [name.strip().lower().replace("_", "-") for name in model.split("+")]
+    for name in names:
+        entry = REGRESSORS.get(name.removeprefix("default-"))
+        if not entry or (name.startswith("default-") and not entry.library):
+            raise HsmapError(f"There is no model '{name}'. {choices(name, REGRESSORS)}")
+    return list(dict.fromkeys(names))
+
+
+def settings_of(model: Any) -> list[str]:
+    """The settings that `--param` can fix."""
+    if isinstance(model, str):
+        return [
+            setting for name in model_names(model) if name in REGRESSORS for setting in REGRESSORS[name].params.split()
+        ]
+    if not (hasattr(model, "fit") and hasattr(model, "predict")) or isinstance(model, type):
+        raise HsmapError(f"A model is a name or a scikit-learn regressor, like Ridge(), not {model!r}.")
+    return []
+
+
+def _function(name: str) -> Any:
+    return resolve_name(f"hsmap.learn.{name}")
+
+
+def _fitter(name: str, seed: int) -> Fitter:
+    entry = REGRESSORS[name.removeprefix("default-")]
+    if name.startswith("default-"):
+        return partial(_function("estimators:own"), _function("estimators:at_defaults")(entry.library, seed))
+    if entry.library and not entry.library.startswith("sklearn"):
+        _function("estimators:library_class")(entry.library)
+    return _function(entry.function)
+
+
+def _setting(name: str, value: Any) -> Any:
+    if name == "activation":
+        if value not in ACTIVATIONS:
+            raise HsmapError(f"--param activation cannot be '{value}'. {choices(str(value), ACTIVATIONS)}")
+        return value
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if name in COUNTS and not (1 <= number <= MOST_OF_A_COUNT and number.is_integer()):
+        raise HsmapError(f"--param {name} must be a whole number from 1 to {MOST_OF_A_COUNT}, like {name}=10.")
+    if not 0 < number < math.inf:
+        raise HsmapError(f"--param {name} must be a number above zero, like {name}=0.1.")
+    return int(number) if name in COUNTS else number
 
 
 def _compact(member: Member, features: Features, tolerance: float) -> Member:
     """The member in float32, which maps twice as fast, if its predictions survive that."""
-    view, single = features.view(member.view), _single(member.form)
-    return replace(member, form=single) if np.abs(single(view) - member.form(view)).max() <= tolerance else member
-
-
-def _single(form: Form) -> Form:
-    def line(form: Linear) -> Linear:
-        return Linear(form.weights.astype(np.float32), form.intercept.astype(np.float32))
-
-    if isinstance(form, Kernel):
-        return Kernel(line(form.projection), form.support.astype(np.float32), form.gamma, line(form.output))
-    return line(form) if isinstance(form, Linear) else form
+    single = replace(member, form=in_float32(member.form))
+    same = single.form is member.form or np.abs(single(features) - member(features)).max() <= tolerance
+    return single if same else member

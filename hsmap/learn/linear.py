@@ -1,60 +1,68 @@
 """Least squares, ridge and partial least squares."""
 
-import warnings
-
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import LinearRegression
 
 from hsmap.learn.folds import inner_folds
-from hsmap.learn.ridge_path import best_ridge
+from hsmap.learn.ridge_path import STRENGTHS, RidgePath
 from hsmap.learn.scaling import Scaling
 from hsmap.learn.training import Training
 from hsmap.model.model import Member
 
-MOST_COMPONENTS = 25
-
-# Fewer components already fit exactly. It is set here, as `catch_warnings` is not safe among threads.
-warnings.filterwarnings("ignore", "[yY] residual is constant")
+MOST_COMPONENTS, PRESS_FOLDS = 20, 10
 
 
-def fit_linear(training: Training) -> list[Member]:
+def linear(training: Training) -> list[Member]:
     scaling, values, _ = _scaled(training)
     line = LinearRegression().fit(values, training.target)
     return [Member("all", scaling.then(line.coef_[:, None], line.intercept_))]
 
 
-def fit_ridge(training: Training) -> list[Member]:
+def ridge(training: Training) -> list[Member]:
     scaling, values, noisy = _scaled(training, each=True)
-    line = best_ridge(values, noisy, training)
+    line = RidgePath(values, noisy, training, np.append(np.logspace(-11, -7, 5), STRENGTHS)).best()
     return [Member("all", scaling.then(line.weights, line.intercept))]
 
 
-def fit_pls(training: Training) -> list[Member]:
+def pls(training: Training) -> list[Member]:
     """PLSR with the number of components that has the least PRESS."""
     scaling, values, noisy = _scaled(training)
-    target = training.target
-    weights = _pls_path(values, target, int(training.params.get("components", MOST_COMPONENTS)))
-    best = -1
+    target, best = training.target, -1
+    weights = _pls_path(values, target, training.params.get("components", MOST_COMPONENTS))
     if "components" not in training.params:
-        errors = np.zeros(weights.shape[1])
-        for train, test in inner_folds(training.groups, training.seed):
-            path = _pls_path(values[train], target[train], len(errors))
-            predicted = (values[test] - values[train].mean(axis=0)) @ path + target[train].mean()
-            press = np.sum((predicted - target[test, None]) ** 2, axis=0)
-            errors += np.pad(press, (0, len(errors) - len(press)), constant_values=np.inf) / len(target)
+        errors = pls_errors(values, target, training.groups, weights.shape[1], PRESS_FOLDS, training.seed)
         best = int(np.argmin(errors + training.noise_error(values, noisy, weights)))
     return [Member("all", scaling.then(weights[:, [best]], target.mean()))]
 
 
+def pls_errors(
+    values: np.ndarray, target: np.ndarray, groups: np.ndarray, most: int, folds: int = 5, seed: int = 0
+) -> np.ndarray:
+    """The held-out MSE with 1 to `most` components."""
+    errors = np.zeros(most)
+    for train, test in inner_folds(groups, seed, folds):
+        path = _pls_path(values[train], target[train], most)
+        predicted = (values[test] - values[train].mean(axis=0)) @ path + target[train].mean()
+        press = np.sum((predicted - target[test, None]) ** 2, axis=0)
+        errors += np.pad(press, (0, most - len(press)), constant_values=np.inf) / len(target)
+    return errors
+
+
+def fitted_pls(values: np.ndarray, target: np.ndarray, most: int) -> PLSRegression | None:
+    """With as many components as the values have, up to `most`; None if there is nothing to fit."""
+    if not (np.ptp(target) and np.ptp(values, axis=0).any()):
+        return None
+    pls = PLSRegression(min(most, values.shape[1], max(len(values) - 1, 1)), scale=False).fit(values, target)
+    sizes = np.linalg.norm(pls.x_scores_, axis=0)
+    rank = max(1, int(np.sum(np.cumprod(sizes > 1e-6 * sizes[0]))))  # later components would be rounding error
+    return pls if rank == len(sizes) else PLSRegression(rank, scale=False).fit(values, target)
+
+
 def _pls_path(values: np.ndarray, target: np.ndarray, most: int) -> np.ndarray:
     """Features by counts of components: the weights with 1, 2, ... of them. The components nest."""
-    centred = values - values.mean(axis=0)
-    rank = np.linalg.matrix_rank(centred, rtol=1e-6) if np.ptp(target) else 0
-    if rank == 0:
-        return np.zeros((values.shape[1], 1))
-    pls = PLSRegression(max(1, min(most, rank)), scale=False).fit(values, target)
-    return np.cumsum(pls.x_rotations_ * pls.y_loadings_, axis=1)
+    pls = fitted_pls(values, target, most)
+    return np.cumsum(pls.x_rotations_ * pls.y_loadings_, axis=1) if pls else np.zeros((values.shape[1], 1))
 
 
 def _scaled(training: Training, each: bool = False) -> tuple[Scaling, np.ndarray, np.ndarray]:

@@ -14,22 +14,34 @@ class RidgeFit(NamedTuple):
     error: float  # the mean squared held-out error, with that from pixel noise
     weights: np.ndarray  # features by 1
     intercept: np.ndarray
+    root: bool
 
 
-def best_ridge(features: np.ndarray, noisy: np.ndarray, training: Training) -> RidgeFit:
-    """The ridge fit with the least error. `noisy` holds the same features of the noisy copies."""
-    strengths = np.array([training.params["alpha"]]) if "alpha" in training.params else STRENGTHS
-    mean, centre = features.mean(axis=0), training.target.mean()
-    centred, target = features - mean, training.target - centre
-    squares, axes = principal_axes(centred)
-    basis = centred @ axes.T / np.sqrt(squares)
-    shrinkage = squares / (squares + strengths[:, None])  # strengths by components
-    fitted = shrinkage * (basis.T @ target)
-    errors = np.mean(_held_out(basis, shrinkage, target - fitted @ basis.T, training.groups) ** 2, axis=1)
-    weights = axes.T @ (fitted / np.sqrt(squares)).T
-    errors += training.noise_error(features, noisy, weights)
-    best = int(np.nan_to_num(errors, nan=np.inf).argmin())
-    return RidgeFit(errors[best], weights[:, [best]], centre - mean @ weights[:, [best]])
+class RidgePath:
+    """`noisy` holds the same features of the training's noisy copies."""
+
+    def __init__(
+        self, features: np.ndarray, noisy: np.ndarray, training: Training, strengths: np.ndarray = STRENGTHS
+    ) -> None:
+        self.features, self.noisy, self.training, self.mean = features, noisy, training, features.mean(axis=0)
+        strengths = np.array([training.params["alpha"]]) if "alpha" in training.params else strengths
+        squares, axes = principal_axes(features - self.mean)
+        self.axes = axes.T / np.sqrt(squares)
+        self.basis = (features - self.mean) @ self.axes
+        self.shrinkage = squares / (squares + strengths[:, None])  # strengths by components
+
+    def best(self, root: bool = False) -> RidgeFit:
+        """The fit with the least error. With `root` it predicts the target's square root, and has no noise term."""
+        observed = self.training.target
+        target = np.sqrt(observed) if root else observed
+        fitted = self.shrinkage * (self.basis.T @ (target - target.mean()))
+        residuals = target - target.mean() - fitted @ self.basis.T
+        held_out = target - _held_out(self.basis, self.shrinkage, residuals, self.training.groups)
+        errors = np.mean(((np.maximum(held_out, 0) ** 2 if root else held_out) - observed) ** 2, axis=1)
+        weights = self.axes @ fitted.T
+        errors += self.training.noise_error(self.features, self.noisy, weights)
+        best = int(np.nan_to_num(errors, nan=np.inf).argmin())
+        return RidgeFit(errors[best], weights[:, [best]], target.mean() - self.mean @ weights[:, [best]], root)
 
 
 def _held_out(basis: np.ndarray, shrinkage: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Standardisation as a linear form, which folds into whatever linear step follows it."""
 
+from typing import Any
+
 import numpy as np
 
 from hsmap.model.forms import Linear
@@ -8,10 +10,10 @@ from hsmap.model.forms import Linear
 class Scaling:
     """Centres features and gives each the same spread, with a total variance of one.
 
-    `matrix` is a linear transform, such as a derivative, that comes first.
+    `matrix` is a sparse linear transform, such as a derivative, that comes first.
     """
 
-    def __init__(self, features: np.ndarray, matrix: np.ndarray | None = None, *, each: bool = True) -> None:
+    def __init__(self, features: np.ndarray, matrix: Any = None, *, each: bool = True) -> None:
         self._matrix = matrix
         values = self._transformed(features)
         self._mean, spread = values.mean(axis=0), values.std(axis=0)

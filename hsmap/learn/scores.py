@@ -24,36 +24,41 @@ def score(
     groups = np.unique(groups, return_inverse=True)[1]
     # Each sample is checked against an interval that was set without its own group.
     fold = groups % 20 if groups.max() else np.arange(len(groups)) % 20
-    covered = sum(np.sum(sizes[fold == k] <= conformal_half_width(sizes[fold != k])) for k in np.unique(fold))
+    limits = {k: conformal_half_width(sizes[fold != k]) for k in np.unique(fold)}
+    half_widths = np.array([limits[k] for k in fold]) * widening
     validation = Validation(
         scheme=scheme,
         ids=tuple(ids),
         observed=observed,
         predicted=predicted,
+        half_widths=half_widths,
+        repeat=np.zeros(len(errors), int),
         r2=r_squared(observed, predicted),
         rmse=float(np.sqrt(np.mean(errors**2))),
         mae=float(np.mean(np.abs(errors))),
         mape=float(100 * np.mean(np.abs(errors / observed))) if observed.all() else None,
         bias=float(errors.mean()),
-        coverage=float(covered / len(errors)),
+        coverage=float(np.mean(np.abs(errors) <= half_widths)),
         r2_low=_lowest_likely_r2(observed, errors, groups),
     )
     return validation, conformal_half_width(sizes)
 
 
-def r_squared_within(observed: np.ndarray, predicted: np.ndarray, labels: np.ndarray) -> float | None:
-    """R2 against the mean of each label's own samples, where there are a few labels with several samples."""
-    _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    spread = np.sum((observed - (np.bincount(codes, observed) / sizes)[codes]) ** 2)
-    if len(sizes) < 2 or np.median(sizes) < 5 or spread == 0:
-        return None
-    return float(1 - np.sum((predicted - observed) ** 2) / spread)
+def difference_in_rmse(one: Validation, other: Validation, groups: np.ndarray) -> tuple[float, float, float]:
+    """How much larger one's RMSE is than the other's on the same samples, and a 90% interval of that."""
+    squares = [(record.predicted - record.observed) ** 2 for record in (one, other)]
+    first, second, count = _redrawn_sums([*squares, np.ones(len(groups))], groups)
+    low, high = np.percentile(np.sqrt(first / count) - np.sqrt(second / count), [5, 95])
+    return one.rmse - other.rmse, float(low), float(high)
 
 
 def _lowest_likely_r2(observed: np.ndarray, errors: np.ndarray, groups: np.ndarray) -> float:
-    """The 5th percentile of R2 over bootstrap draws of whole groups."""
-    count = groups.max() + 1
-    sse, sst = np.bincount(groups, errors**2), np.bincount(groups, (observed - observed.mean()) ** 2)
-    random = np.random.default_rng(0)
-    draws = (random.integers(count, size=count) for _ in range(REDRAWS))
-    return float(np.percentile([1 - sse[draw].sum() / max(sst[draw].sum(), 1e-300) for draw in draws], 5))
+    sse, sst = _redrawn_sums([errors**2, (observed - observed.mean()) ** 2], groups)
+    return float(np.percentile(1 - sse / np.maximum(sst, 1e-300), 5))
+
+
+def _redrawn_sums(columns: list[np.ndarray], groups: np.ndarray) -> np.ndarray:
+    """Columns by draws: sums over bootstrap draws of whole groups."""
+    codes = np.unique(groups, return_inverse=True)[1]
+    sums, random = np.array([np.bincount(codes, column) for column in columns]), np.random.default_rng(0)
+    return np.array([sums[:, random.integers(sums.shape[1], size=sums.shape[1])].sum(axis=1) for _ in range(REDRAWS)]).T

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,13 +38,14 @@ class Training:
 
     features: Features
     bands: Bands  # those of `features.spectrum`
+    transformed: bool  # whether those are no longer reflectance
     target: np.ndarray
     groups: np.ndarray
     noisy: Features
     noisy_rows: np.ndarray
     cells: Features
     cell_rows: np.ndarray
-    params: Mapping[str, float]
+    params: Mapping[str, Any]
     seed: int
 
     def noise_error(self, clean: np.ndarray, noisy: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -3,10 +3,18 @@
 A form computes in the precision of its own arrays: float32, unless the fit needs more.
 """
 
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
 import msgspec
 import numpy as np
 
 DEEPEST_TREE = 1000
+ACTIVATIONS: dict[str, Any] = {
+    "tanh": np.tanh,
+    "relu": lambda x: np.maximum(x, 0),
+    "logistic": lambda x: (1 + np.tanh(x / 2)) / 2,
+}
 
 
 class Linear(msgspec.Struct, frozen=True, eq=False, tag="linear"):
@@ -79,4 +87,81 @@ class Trees(msgspec.Struct, frozen=True, eq=False, tag="trees"):
         return walk(by_feature, *arrays).T + self.offset
 
 
-Form = Linear | Kernel | Trees
+class Network(msgspec.Struct, frozen=True, eq=False, tag="network"):
+    """Layers with an activation between each and the next."""
+
+    layers: tuple[Linear, ...]
+    activation: Literal["tanh", "relu", "logistic"]
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        for layer in self.layers[:-1]:
+            features = ACTIVATIONS[self.activation](layer(features))
+        return self.layers[-1](features)
+
+
+class Vote(msgspec.Struct, frozen=True, eq=False, tag="vote"):
+    """The weighted mean or median of several forms."""
+
+    forms: tuple["Form", ...]
+    weights: np.ndarray
+    median: bool
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        values = np.stack([form(features) for form in self.forms], axis=-1)
+        if not self.median:
+            return values @ self.weights / self.weights.sum()
+        order = np.argsort(values, axis=-1)
+        middle = np.argmax(np.cumsum(self.weights[order], axis=-1) >= self.weights.sum() / 2, axis=-1, keepdims=True)
+        return np.take_along_axis(values, np.take_along_axis(order, middle, -1), -1)[..., 0]
+
+
+class Chain(msgspec.Struct, frozen=True, eq=False, tag="chain"):
+    """Forms applied one after another."""
+
+    forms: tuple["Form", ...]
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        for form in self.forms:
+            features = form(features)
+        return features
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """Anything with `predict`. It can be validated and mapped, but not saved."""
+
+    estimator: Any
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        known = np.nan_to_num(features.astype(float), posinf=0, neginf=0)
+        return np.reshape(self.estimator.predict(known), (-1, 1)) if len(known) else known[:, :1]
+
+
+Form = Linear | Kernel | Trees | Network | Vote | Chain
+
+
+def chained(*forms: Form) -> Form:
+    """The forms one after another, with linear steps folded into their neighbours."""
+    steps: list[Form] = []
+    for form in (step for one in forms for step in (one.forms if isinstance(one, Chain) else [one])):
+        match steps[-1:], form:
+            case [Linear() as first], Linear():
+                steps[-1] = Linear(first.weights @ form.weights, form(first.intercept))
+            case [Linear() as first], Kernel():
+                steps[-1] = Kernel(cast(Linear, chained(first, form.projection)), form.support, form.gamma, form.output)
+            case [Kernel() as first], Linear():
+                steps[-1] = Kernel(
+                    first.projection, first.support, first.gamma, cast(Linear, chained(first.output, form))
+                )
+            case _:
+                steps.append(form)
+    return steps[0] if len(steps) == 1 else Chain(tuple(steps))
+
+
+def in_float32(part: Any) -> Any:
+    """A form with its arrays in single precision."""
+    if isinstance(part, Linear | Kernel | Network | Vote | Chain):
+        return type(part)(*map(in_float32, msgspec.structs.astuple(part)))
+    if isinstance(part, tuple):
+        return tuple(map(in_float32, part))
+    return part.astype(np.float32) if isinstance(part, np.ndarray) else part

@@ -13,12 +13,21 @@ from hsmap.model.forms import Linear
 WORST_MISFIT = 0.15  # beyond this, nothing that was simulated resembles the spectrum
 
 
+class Assessment(NamedTuple):
+    """The tables' share of each trait and its spread; the best match's RMS misfit over the mean reflectance."""
+
+    values: np.ndarray
+    spread: np.ndarray
+    misfit: np.ndarray
+    leafless: np.ndarray
+
+
 class Matches(NamedTuple):
-    """The mean and the sd of the best matches' traits, samples by traits, and the very best entry."""
+    """The mean and the sd of the best matches' traits, samples by traits, and their entries, the closest first."""
 
     mean: np.ndarray
     spread: np.ndarray
-    best: np.ndarray
+    entries: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,25 +64,31 @@ class LookUp:
     def __call__(self, features: Features) -> Matches:
         entries = self.nearest(features)
         values = self.values.T.take(entries, axis=1)
-        return Matches(values.mean(axis=2).T, values.std(axis=2).T, entries[:, 0])
+        return Matches(values.mean(axis=2).T, values.std(axis=2).T, entries)
 
 
 @dataclass(frozen=True, eq=False)
 class Simulations:
-    """The tables of a physical model. The first spans all the bands, and `scores` hold its entries' spectra."""
+    """The tables of a physical model. The first spans all the bands, and `scores` hold its entries' spectra.
+
+    Where a trait of the leaves is asked for, `leafless` marks the entries with too few to show it.
+    """
 
     tables: tuple[LookUp, ...]
     components: Components
     scores: np.ndarray
+    leafless: np.ndarray
 
     def spectra(self, entries: np.ndarray) -> np.ndarray:
         return self.scores[entries] @ self.components.loadings + self.components.mean
 
-    def __call__(self, features: Features) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The tables' share of each trait, its spread, and the best match's RMS misfit over the mean reflectance."""
+    def __call__(self, features: Features) -> Assessment:
         found = [table(features) for table in self.tables]
         values = sum(t.weight * t.serves * m.mean for t, m in zip(self.tables, found, strict=True))
         spread = sum(t.serves * m.spread for t, m in zip(self.tables, found, strict=True))
-        difference = features.spectrum.T - self.spectra(found[0].best).T
+        difference = features.spectrum.T - self.spectra(found[0].entries[:, 0]).T
         size = np.sqrt(np.einsum("ij,ij->j", difference, difference) / len(difference))
-        return np.asarray(values), np.asarray(spread), size / np.maximum(features.spectrum.mean(axis=1), 1e-3)
+        misfit = size / np.maximum(features.spectrum.mean(axis=1), 1e-3)
+        return Assessment(
+            np.asarray(values), np.asarray(spread), misfit, self.leafless[found[0].entries].mean(axis=1) > 0.5
+        )

@@ -10,6 +10,7 @@ import numpy as np
 
 from hsmap.features.extraction import Sampling
 from hsmap.features.recipe import Features, Recipe, View
+from hsmap.model.diagnostics import Diagnostics
 from hsmap.model.domain import Domain
 from hsmap.model.forms import Form
 from hsmap.model.intervals import NORMAL_HALF_WIDTH, widening
@@ -42,16 +43,21 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One regressor on one view of the features."""
+    """One regressor on one view of the features. If `squared`, it was fitted to the target's square root."""
 
     view: View
     form: Form
     weight: float = 1.0
+    squared: bool = False
+
+    def __call__(self, features: Features) -> np.ndarray:
+        values = self.form(features.view(self.view))
+        return np.maximum(values, 0) ** 2 if self.squared else values
 
 
 def blend(members: Sequence[Member], features: Features) -> np.ndarray:
     """The members' weighted mean, samples by traits."""
-    return np.sum([member.weight * member.form(features.view(member.view)) for member in members], axis=0, dtype=float)
+    return np.sum([member.weight * member(features) for member in members], axis=0, dtype=float)
 
 
 def noisy_copies(inputs: np.ndarray, noise: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -105,6 +111,7 @@ class Model:
     probes: np.ndarray
     least_cover: float = 0.0
     simulations: Simulations | None = None
+    diagnostics: Diagnostics | None = None
 
     def __post_init__(self) -> None:
         if not self.traits or (self.domain is None) == (self.simulations is None):
@@ -127,30 +134,31 @@ class Model:
         size = min(max(BATCH_VALUES // inputs.shape[1], 64), 8192)
         with np.errstate(all="ignore"):
             batches = [self._batch(inputs[start : start + size]) for start in range(0, max(len(inputs), 1), size)]
-            values, half_widths, strangeness = (
+            values, half_widths, strangeness, leafless = (
                 np.concatenate(part, dtype=np.float32) for part in zip(*batches, strict=True)
             )
         missing = ~np.isfinite(strangeness)
         values[missing] = np.nan
         half_widths[np.isnan(values)] = np.nan
-        unfamiliar = (strangeness > 1) | np.isnan(values).any(axis=1)
+        unfamiliar = (strangeness > 1) | (leafless > 0) | np.isnan(values).any(axis=1)
         flags = np.where(missing, np.uint8(Flag.NO_DATA), unfamiliar)
         return Prediction(values, half_widths, flags, WORST_MISFIT * strangeness if self.simulations else None)
 
-    def _batch(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Values, half-widths, and how strange each sample is, where 1 is the most that is trusted."""
+    def _batch(self, inputs: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Values, half-widths, how strange each sample is (1 is the most that is trusted), and if it is leafless."""
         features = self.recipe(inputs)
         values = blend(self.members, features)
         base, cell, relative = np.array([(t.half_width, t.cell_error, t.relative_error) for t in self.traits]).T
         if self.simulations:
-            share, spread, misfit = self.simulations(features)
+            share, spread, misfit, leafless = self.simulations(features)
             values = np.clip(values + share, *np.array([t.limits or (-np.inf, np.inf) for t in self.traits]).T)
             variance, strangeness = spread**2 + (relative * values) ** 2 + cell**2, misfit / WORST_MISFIT
         elif self.domain:
             distances = self.domain(inputs[:, : len(self.recipe.bands)])
             base, variance, strangeness = base * widening(distances)[:, None], cell**2, distances.max(axis=0)
+            leafless = np.zeros(len(inputs))
         values[~np.isfinite(features.others).all(axis=1)] = np.nan
-        return values, np.sqrt(base**2 + NORMAL_HALF_WIDTH**2 * variance), strangeness
+        return values, np.sqrt(base**2 + NORMAL_HALF_WIDTH**2 * variance), strangeness, leafless
 
     def noise_errors(self, noise: np.ndarray) -> np.ndarray:
         """Per trait, the RMS error that this noise, an sd per band, adds to a prediction."""
@@ -179,6 +187,6 @@ class Model:
 
     def plot(self) -> "Figure":
         """Held-out predictions against the observed values."""
-        from hsmap.report.figures import validation_figure
+        from hsmap.report.model_figures import validation_figure
 
         return validation_figure(self.traits[0])

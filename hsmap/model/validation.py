@@ -17,15 +17,17 @@ class Validation:
     """Out-of-fold predictions and their scores, in the trait's unit.
 
     `mape` is in percent, and None if an observed value is zero. `coverage` is the share of samples inside
-    their 90% interval. `r2_low` is the 5th percentile of R2 when samples, or their groups, are redrawn.
-    `r2_clusters` is the R2 with clusters of neighbouring samples left out, and `r2_within` the R2 about
-    the mean of each date, where those apply.
+    their 90% interval, of `half_widths`. `r2_low` is the 5th percentile of R2 when samples, or their groups,
+    are redrawn. `r2_clusters` is the R2 with clusters of neighbouring samples left out. `labels` are the dates
+    or groups that skill is broken down by, and `repeat` counts the drawings of the folds.
     """
 
     scheme: str
     ids: tuple[str, ...]
     observed: np.ndarray
     predicted: np.ndarray
+    half_widths: np.ndarray
+    repeat: np.ndarray
     r2: float
     rmse: float
     mae: float
@@ -34,9 +36,38 @@ class Validation:
     coverage: float
     r2_low: float
     r2_clusters: float | None = None
-    r2_within: float | None = None
+    labels: tuple[str, ...] = ()
+    label_kind: str | None = None
     simulated: bool = False
     group: str | None = None  # the column whose rows were held out together
+
+    @property
+    def by_repeat(self) -> list[float]:
+        parts = (self.repeat == i for i in np.unique(self.repeat))
+        return [r_squared(self.observed[rows], self.predicted[rows]) for rows in parts if np.ptp(self.observed[rows])]
+
+    @property
+    def by_label(self) -> list[tuple[str, int, float | None, float, float]]:
+        """Each label, with its number of samples, R2, RMSE and bias."""
+        found = []
+        for label in sorted(set(self.labels)):
+            rows = np.equal(self.labels, label)
+            observed, errors = self.observed[rows], (self.predicted - self.observed)[rows]
+            r2 = r_squared(observed, observed + errors) if np.ptp(observed) else None
+            count = len(set(np.array(self.ids)[rows]))
+            found.append((label, count, r2, float(np.sqrt(np.mean(errors**2))), float(errors.mean())))
+        return found
+
+    @property
+    def share_within(self) -> float:
+        """The share of the observed variation that lies within the labels, and not between them."""
+        _, codes, sizes = np.unique(self.labels or [""] * len(self.ids), return_inverse=True, return_counts=True)
+        return float(np.var(self.observed - (np.bincount(codes, self.observed) / sizes)[codes]) / self.observed.var())
+
+    @property
+    def r2_within(self) -> float | None:
+        """R2 against the mean of each label's own samples."""
+        return 1 - (1 - self.r2) / self.share_within if self.labels and self.share_within > 1e-9 else None
 
     @property
     def scores(self) -> dict[str, str | float | None]:
@@ -52,6 +83,9 @@ class Validation:
 
     @property
     def verdict(self) -> str:
+        return " ".join(filter(None, [self._overall(), self._on_clusters(), self._on_labels()]))
+
+    def _overall(self) -> str:
         if self.r2 < LEAST_SKILL:
             return (
                 f"The model has no skill: on held-out samples it does no better than their mean "
@@ -63,20 +97,29 @@ class Validation:
                 "ones. That says little of real plants: check it against a few measured values."
             )
         if self.r2_low <= 0:
-            text = (
+            return (
                 f"The model shows no skill beyond chance: with so few independent samples, its R2 of "
                 f"{self.r2:.2f} could as well be zero. Add samples before you rely on it."
             )
-        else:
-            strength = "only " if self.r2 < GOOD_SKILL else ""
-            text = f"The model explains {strength}{self.r2:.0%} of the variation in held-out samples."
-        if self.r2_clusters is not None:
-            meaning = ", so it has no skill at new places" if self.r2_clusters < LEAST_SKILL else ""
-            text += (
-                f" The samples cluster on the ground, and with whole clusters left out R2 is "
-                f"{self.r2_clusters:.2f}{meaning}. Name the clusters with --group."
-            )
-        if self.r2_within is not None:
-            meaning = ", so its skill comes from telling dates apart" if self.r2_within < LEAST_SKILL else ""
-            text += f" Within dates R2 is {self.r2_within:.2f}{meaning}."
-        return text
+        only = "only " if self.r2 < GOOD_SKILL else ""
+        return f"The model explains {only}{self.r2:.0%} of the variation in held-out samples."
+
+    def _on_clusters(self) -> str:
+        if self.r2_clusters is None:
+            return ""
+        meaning = ", so it has no skill at new places" if self.r2_clusters < LEAST_SKILL else ""
+        return (
+            f"The samples cluster on the ground, and with whole clusters left out R2 is "
+            f"{self.r2_clusters:.2f}{meaning}. Name the clusters with --group."
+        )
+
+    def _on_labels(self) -> str:
+        if self.r2_within is None:
+            return ""
+        text = f"Within each {self.label_kind} R2 is {self.r2_within:.2f}"
+        if self.r2_within >= LEAST_SKILL or self.share_within > 0.8:
+            return f"{text}."
+        return (
+            f"{text}. {1 - self.share_within:.0%} of the variation lies between them, so any pooled skill comes "
+            "from telling dates or groups apart, not samples."
+        )

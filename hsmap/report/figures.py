@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hsmap.core.calibration import Calibration
-from hsmap.model.model import Model, Trait
+from hsmap.model.model import Model
 
-BLUE, GREY = "#2166ac", "#777777"
+BLUE, GREY, RED = "#2166ac", "#777777", "#d6604d"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Users' text, kept from being read as mathematics or as a hidden label."""
     return text.replace("$", r"\$").lstrip("_")
 
@@ -21,7 +21,7 @@ def calibration_figure(line: Calibration) -> Figure:
     gain, offset = (np.ma.masked_invalid(part.reshape(count, -1)).mean(axis=1) for part in (line.gain, line.offset))
 
     for panel in line.panels:
-        recorded.plot(nm, panel.measured, label=_literal(f"{panel.name} ({panel.pixels} pixels)"))
+        recorded.plot(nm, panel.measured, label=literal(f"{panel.name} ({panel.pixels} pixels)"))
     recorded.set(title="What the sensor recorded", xlabel="Wavelength (nm)", ylabel="Stored value")
     recorded.legend()
 
@@ -44,32 +44,12 @@ def calibration_figure(line: Calibration) -> Figure:
     errors.set(title="Error of the line", xlabel="Wavelength (nm)", ylabel="RMS error (reflectance)")
     if np.isfinite(line.residual).any():
         errors.plot(nm, line.residual, color=BLUE, label="Residual")
-        errors.plot(nm, line.left_out, color="#d6604d", label="Each panel left out")
+        errors.plot(nm, line.left_out, color=RED, label="Each panel left out")
         errors.set_ylim(bottom=0)
         errors.legend()
     else:
         errors.text(0.5, 0.5, "Checking the line takes three panels", ha="center", transform=errors.transAxes)
         errors.set(xticks=[], yticks=[])
-    return figure
-
-
-def validation_figure(trait: Trait) -> Figure:
-    figure = Figure(figsize=(10, 4.6), dpi=100, layout="constrained")
-    against, residuals = figure.subplots(1, 2)
-    record, name = trait.validation, _literal(f"{trait.name} ({trait.unit})" if trait.unit else trait.name)
-    dots = {"color": BLUE, "alpha": 0.75, "s": 24, "linewidths": 0}
-    against.scatter(record.observed, record.predicted, **dots)
-    low, high = min(*against.get_xlim(), *against.get_ylim()), max(*against.get_xlim(), *against.get_ylim())
-    against.plot([low, high], [low, high], color=GREY, linewidth=1)
-    against.set(xlim=(low, high), ylim=(low, high), aspect=1, xlabel=f"Observed {name}", ylabel=f"Predicted {name}")
-    against.set_title(f"Held-out samples: $R^2$ {record.r2:.2f}, RMSE {record.rmse:.3g}")
-    residuals.axhspan(
-        -trait.half_width, trait.half_width, color=BLUE, alpha=0.1, label="90% interval, at its narrowest"
-    )
-    residuals.axhline(0, color=GREY, linewidth=1)
-    residuals.scatter(record.predicted, record.predicted - record.observed, **dots)
-    residuals.set(title="Errors", xlabel=f"Predicted {name}", ylabel="Predicted less observed")
-    residuals.legend()
     return figure
 
 
@@ -100,7 +80,7 @@ def fit_figure(model: Model, spectra: np.ndarray) -> Figure:
     envelope.legend()
 
     features = model.recipe(spectra)
-    misfit, best = simulations(features)[2], simulations.spectra(simulations.tables[0](features).best)
+    misfit, best = simulations(features).misfit, simulations.spectra(simulations.tables[0](features).entries[:, 0])
     for rank in dict.fromkeys((np.array([0.1, 0.5, 0.9]) * len(spectra)).astype(int)):
         i = np.argsort(misfit)[rank]
         (drawn,) = fits.plot(broken(nm), broken(spectra[i]), linewidth=1, label=f"Misfit {misfit[i]:.1%}")

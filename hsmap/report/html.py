@@ -1,29 +1,48 @@
-"""The self-contained HTML report of a model."""
+"""The self-contained HTML report of a model or a comparison."""
 
 import base64
 import io
+from collections.abc import Mapping
 from importlib.metadata import version
 
 import jinja2
 import numpy as np
+from matplotlib.figure import Figure
 
 import hsmap
+from hsmap.model.comparison import Comparison
 from hsmap.model.model import Model
-from hsmap.report.figures import validation_figure
+from hsmap.report.model_figures import model_figures, ranking_figure
 from hsmap.report.text import model_facts
 
 WORST = 10
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas")
 
 
-def model_report(model: Model) -> str:
-    picture, record = io.BytesIO(), model.validation
-    validation_figure(model.traits[0]).savefig(picture, format="png", dpi=130)
-    worst = np.argsort(-np.abs(record.predicted - record.observed))[:WORST]
+def report_figures(subject: Model | Comparison) -> dict[str, Figure]:
+    if isinstance(subject, Model):
+        return model_figures(subject)
+    return {"ranking": ranking_figure(subject), **model_figures(subject.best)}
+
+
+def report(subject: Model | Comparison, figures: Mapping[str, Figure], command: str | None) -> str:
+    model, comparison = (subject, None) if isinstance(subject, Model) else (subject.best, subject)
+    record = model.validation
+    first = np.flatnonzero(record.repeat == 0)
+    worst = first[np.argsort(-np.abs(record.predicted - record.observed)[first])[:WORST]]
     templates = jinja2.Environment(loader=jinja2.PackageLoader("hsmap.report", "."), autoescape=True)
-    return templates.get_template("model.html").render(
+    return templates.get_template("report.html").render(
         model=model,
-        facts=model_facts(model),
-        picture=base64.b64encode(picture.getvalue()).decode(),
+        comparison=comparison,
+        facts=model_facts(model) | (model.diagnostics.settings if model.diagnostics else {}),
+        pictures={name: _data_url(figure) for name, figure in figures.items()},
         worst=[(record.ids[i], record.observed[i], record.predicted[i]) for i in worst],
-        versions={"hsmap": hsmap.__version__} | {name: version(name) for name in ("numpy", "scikit-learn")},
+        command=command,
+        versions={"hsmap": hsmap.__version__} | {name: version(name) for name in LIBRARIES},
     )
+
+
+def _data_url(figure: Figure) -> str:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

@@ -10,6 +10,7 @@ from hsmap.core.grid import Grid
 from hsmap.core.layer import Layer, LayerStatistics
 from hsmap.errors import listed
 from hsmap.features.extraction import Extraction
+from hsmap.model.comparison import Comparison
 from hsmap.model.model import Flag, Model
 
 FLAG_WORDS = {
@@ -52,12 +53,15 @@ def model_facts(model: Model) -> dict[str, str]:
         model.sampling,
         model.recipe,
     )
+    repeats = len(record.by_repeat)
     half_width = model.traits[0].half_width
     features = [str(recipe.bands.take(recipe.spectrum))] if len(recipe.spectrum) else []
     facts = {
         "Model": f"{model.name}, of {model.target} from {model.samples} samples",
         "Features": listed(features + recipe.names[len(recipe.spectrum) :], 6),
-        "Validation": record.scheme + (f", by {record.group}" if record.group else ""),
+        "Validation": record.scheme
+        + (f", by {record.group}" if record.group else "")
+        + (f", {repeats} times" if repeats > 1 else ""),
         "R2": f"{record.r2:.3f}",
         "RMSE": f"{record.rmse:.4g}{unit}",
         "MAE": f"{record.mae:.4g}{unit}" + ("" if record.mape is None else f" ({record.mape:.1f}%)"),
@@ -108,6 +112,18 @@ def extraction_summary(record: Extraction, pixels: np.ndarray) -> tuple[dict[str
         "Values": f"the {sampling.statistic} of {record.bands}" + (f", where {sampling.mask}" if sampling.mask else ""),
     }
     return values, facts | ({"Grain": f"{grain:.3g} m, the smallest cell that resembles a plot"} if grain else {})
+
+
+def comparison_summary(comparison: Comparison) -> tuple[dict[str, Any], dict[str, str]]:
+    rows = [{"model": row.label, **row.validation.scores, "behind": row.behind} for row in comparison.ranking]
+    facts = {
+        row.label: f"R2 {row.validation.r2:6.3f}  RMSE {row.validation.rmse:.4g}"
+        + (f"  behind by {row.behind:.2g} ({row.low:.2g} to {row.high:.2g})" if row.behind else "")
+        for row in comparison.ranking[:15]
+    }
+    return {"target": comparison.best.target, "models": rows, "verdict": comparison.verdict}, facts | {
+        "Verdict": comparison.verdict
+    }
 
 
 def flag_summary(counts: Mapping[int, int]) -> tuple[dict[str, int], str]:

@@ -28,6 +28,7 @@ LEAF_WINDOWS = {"cab": (700, 850), "car": (400, 1000), "ant": (400, 1000), "cw":
 FEWEST_IN_WINDOW = 5
 ABSORBS_BEYOND = {"cw": ("water", 1150), "cm": ("dry matter", 1600)}
 LEAST_SKILL = 0.25
+LEAFLESS = 0.15  # a leaf area index that leaves no trace of what the leaves hold
 # The sd of what the physics gets wrong, as a share of a trait's value and a share of its spread in the prior.
 MODEL_ERROR, LEAF_MODEL_ERROR = (0.18, 0.2), (0.08, 0.1)
 NOISY, HELD_OUT, FEWEST_ENTRIES, MOST_VALUES = 30_000, 1000, 100, 100_000_000
@@ -67,12 +68,15 @@ def fit_simulations(simulation: Simulation, method: Method, workers: int | None)
             raise HsmapError(f"{simulation.name} fixes {listed(fixed)}, so it cannot be estimated. Give it a range.")
         return fit_simulations(simulation, replace(method, traits=rest), workers)
     spectra, values = spectra[order], values[order]
+    leafless = (parameters.get("lai", np.ones(method.count)) < LEAFLESS)[order] & bool(set(names) & set(LEAF_TRAITS))
     recipe = Recipe(bands, np.arange(len(bands)), FLOOR)
-    ((members, simulations),) = gather(lambda _: _fit(simulation, method, recipe, names, spectra, values), [0], workers)
+    ((members, simulations),) = gather(
+        lambda _: _fit(simulation, method, recipe, names, spectra, values, leafless), [0], workers
+    )
 
     truth, clean = simulation.run(HELD_OUT, method.seed ^ 1, workers)
     tests = simulation.discrepancy.add_to(clean, bands, method.seed ^ 1)
-    share, spread, _ = simulations(recipe(tests))
+    share, spread, _, _ = simulations(recipe(tests))
     predicted = np.clip(share + blend(members, recipe(tests)), values.min(axis=0), values.max(axis=0))
     traits = []
     for i, name in enumerate(names):
@@ -127,7 +131,13 @@ def _traits(simulation: Simulation, asked: Sequence[str]) -> list[str]:
 
 
 def _fit(
-    simulation: Simulation, method: Method, recipe: Recipe, names: list[str], spectra: np.ndarray, values: np.ndarray
+    simulation: Simulation,
+    method: Method,
+    recipe: Recipe,
+    names: list[str],
+    spectra: np.ndarray,
+    values: np.ndarray,
+    leafless: np.ndarray,
 ) -> tuple[tuple[Member, ...], Simulations]:
     """A table, and unless it has all the weight a hybrid model, for each window of the spectrum."""
     nm, share = simulation.bands.wavelengths, LOOK_UP_SHARES[method.method]
@@ -154,4 +164,4 @@ def _fit(
             )
     components = Components.fit(spectra[:FOR_AXES], 2 * AXES)
     scores = Linear(components.loadings.T, -components.loadings @ components.mean)(spectra)
-    return tuple(members), Simulations(tuple(tables), components, scores)
+    return tuple(members), Simulations(tuple(tables), components, scores, leafless)

@@ -32,6 +32,7 @@ class TrainingSet:
     """
 
     target: str
+    rows: np.ndarray  # their positions in the table
     ids: np.ndarray
     columns: pd.DataFrame
     samples: Samples
@@ -39,19 +40,32 @@ class TrainingSet:
     level: float
     familiar: np.ndarray
     noise: np.ndarray
+    group: str | None
+    unmeasured: list[str]  # the ids of rows with no target
+    noise_is_familiar: bool = False
     sampling: Sampling = Sampling()  # noqa: RUF009
     grain: float | None = None
     cell: int = 1
 
+    def only(self, rows: np.ndarray) -> "TrainingSet":
+        """Those of its rows that are at these positions in the table."""
+        kept = np.flatnonzero(np.isin(self.rows, rows))
+        columns, samples = self.columns.iloc[kept], self.samples.take(kept)
+        return replace(self, rows=self.rows[kept], ids=self.ids[kept], columns=columns, samples=samples)
 
-def training_set(data: Spectra, target: str, features: Sequence[str], id: str | None, group: str | None) -> TrainingSet:
+
+def training_set(
+    data: Spectra, target: str, features: Sequence[str], transforms: Sequence[str], id: str | None, group: str | None
+) -> TrainingSet:
     name, observed, sources = _target(data.columns, target)
     _require_samples(name, observed[np.isfinite(observed)])
     rows, bands = _usable(data, np.isfinite(observed))
     _require_samples(name, observed[rows])
     brightness = level(data.values[rows], data.bands)
     texture = data.extraction.texture if data.extraction else None
-    recipe = choose_recipe(features, bands, [str(column) for column in data.columns], texture, brightness)
+    recipe = choose_recipe(
+        features, [t.lower() for t in transforms], bands, [str(column) for column in data.columns], texture, brightness
+    )
     _check_recipe(recipe, sources, brightness)
     spectra = data.values[:, np.isin(bands.names, recipe.bands.names)]
     inputs = model_inputs(spectra, numeric_columns(data.columns, recipe.columns, "--features"))
@@ -61,9 +75,22 @@ def training_set(data: Spectra, target: str, features: Sequence[str], id: str | 
     if (lost := np.isfinite(observed) & ~rows).any():
         notice(f"Samples with no spectrum or a missing feature are left out: {listed(ids[lost])}.")
 
+    group, unmeasured = group and find_column(data.columns, group, "--group"), ids[np.isnan(observed)].tolist()
     columns, ids, inputs = data.columns[rows], ids[rows], inputs[rows]
     samples = Samples(inputs, observed[rows], _groups(columns, ids, inputs, group), inputs[:0], np.arange(0))
-    plain = TrainingSet(name, ids, columns, samples, recipe, brightness, inputs, np.zeros(len(recipe.bands), "f4"))
+    plain = TrainingSet(
+        name,
+        np.flatnonzero(rows),
+        ids,
+        columns,
+        samples,
+        recipe,
+        brightness,
+        inputs,
+        np.zeros(len(recipe.bands), "f4"),
+        group,
+        unmeasured,
+    )
     if not data.extraction and {"centre_x", "n_pixels"} <= set(columns):
         notice(
             f"{data.name} has lost its .meta.json, so a map cannot repeat its statistic, mask or grain. Put it back."
@@ -87,7 +114,9 @@ def _with_imagery(data: TrainingSet, record: Extraction) -> TrainingSet:
     own, inside = complete & (rows >= 0), complete & cells.inside
     familiar = values[inside & own if np.sum(inside & own) >= FEWEST_OWN_CELLS else inside]
     samples = replace(data.samples, cells=values[own], cell_rows=rows[own])
-    return replace(data, samples=samples, familiar=np.vstack([data.familiar, familiar]))
+    return replace(
+        data, samples=samples, familiar=np.vstack([data.familiar, familiar]), noise_is_familiar=record.own_noise
+    )
 
 
 def _complete(recipe: Recipe, inputs: np.ndarray) -> np.ndarray:
@@ -137,8 +166,8 @@ def _check_recipe(recipe: Recipe, target_columns: list[str], brightness: float) 
         raise HsmapError(
             f"{listed(leaked)} is part of the target, so it cannot be a feature. Remove it from --features."
         )
-    for formula in recipe.formulas:
-        require_reflectance(brightness, formula.name)
+    for name in [formula.name for formula in recipe.formulas] + ["colour"] * recipe.colour:
+        require_reflectance(brightness, name)
 
 
 def _groups(columns: pd.DataFrame, ids: np.ndarray, inputs: np.ndarray, group: str | None) -> np.ndarray:
@@ -152,7 +181,7 @@ def _groups(columns: pd.DataFrame, ids: np.ndarray, inputs: np.ndarray, group: s
         places = zip(as_text(columns["centre_x"]), as_text(columns["centre_y"]), strict=True)
         groups = joined(groups, codes([f"{x} {y}".strip() for x, y in places]))
     if group is not None:
-        labels = as_text(columns[find_column(columns, group, "--group")])
+        labels = as_text(columns[group])
         if "" in labels:
             raise HsmapError(f"{listed(ids[np.equal(labels, '')])} have no value for --group {group}. Fill it in.")
         # Leaving out a date is a test of its own, so a named group outranks a plot that recurs across groups.

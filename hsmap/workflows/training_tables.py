@@ -9,14 +9,36 @@ import pandas as pd
 
 from hsmap.core.radiometry import is_reflectance, level, require_reflectance
 from hsmap.core.resampling import Resampling
+from hsmap.core.settings import one_or_more
 from hsmap.errors import HsmapError, about, notice
 from hsmap.features.extraction import Extraction, Sampling
 from hsmap.io.files import existing
-from hsmap.io.spectra import USUAL_IDS, Spectra, Table
+from hsmap.io.spectra import USUAL_IDS, Spectra, Table, as_spectra
 from hsmap.io.tables import as_text, find_column, read_table
 from hsmap.workflows.join import date_column, lab_values
 from hsmap.workflows.matching import OTHER_SCALE
+from hsmap.workflows.reading import CubeLike, Reading, open_cube
+from hsmap.workflows.recall import recalled
 from hsmap.workflows.survey import Survey
+
+
+def load_tables(
+    spectra: Table | Sequence[Table],
+    table: Table | None,
+    id: str | None,
+    sheet: str | None,
+    sensor: "CubeLike | None",
+    reading: Reading,
+) -> tuple[Spectra, str | None]:
+    """All the samples as one table, and the column that names them."""
+    if sensor is None and any(value is not None for key, value in reading.items() if key != "scale"):
+        raise HsmapError("--calibration, --wavelengths and --nodata describe a cube. Pass it with --sensor.")
+    scale, own_sheet = reading.get("scale") if sensor is None else None, sheet if table is None else None
+    pool = pooled([recalled(as_spectra(one, own_sheet, scale)) for one in one_or_more(spectra)])
+    id = id_column(pool, id)
+    if table is not None:
+        pool = with_lab_values(pool, table, id, sheet)
+    return pool if sensor is None else for_sensor(pool, Survey([open_cube(sensor, **reading)])), id
 
 
 def pooled(tables: Sequence[Spectra]) -> Spectra:
@@ -104,4 +126,5 @@ def for_sensor(spectra: Spectra, survey: Survey) -> Spectra:
         return resampling(values[:, resampling.needs])[:, kept]
 
     record = (spectra.extraction or Extraction("", Sampling(), spectra.bands)).changed(bands, resampled, noise)
+    record = replace(record, own_noise=False)
     return Spectra(spectra.name, bands, resampled(spectra.values), spectra.columns, record)

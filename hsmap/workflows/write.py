@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from hsmap.model.model import Flag, Model
 from hsmap.workflows.blocks import Raster, gather, run
 from hsmap.workflows.labelled import as_raster, cube_raster
 
+COMPARISON = "hsmap_comparison"  # the key in a ranking's attrs
 TIFF_SUFFIXES = (".tif", ".tiff")
 
 
@@ -56,6 +57,8 @@ class _Destination:
             yield drafts[:own]
             for draft, writer in zip(drafts[own:], self.beside.values(), strict=True):
                 writer(draft)
+            for file in self.beside:
+                file.parent.mkdir(parents=True, exist_ok=True)
 
 
 def write(
@@ -64,6 +67,9 @@ def write(
     *,
     overwrite: bool = False,
     workers: int | None = None,
+    figures: PathName | None = None,
+    predictions: PathName | None = None,
+    command: str | None = None,
     inputs: Iterable[Path] = (),
     beside: Mapping[Path, Callable[[Path], object]] | None = None,
 ) -> Written:
@@ -71,7 +77,10 @@ def write(
 
     A map becomes a styled cloud-optimised GeoTIFF a layer, all computed in one pass and named after `path`,
     or put in it if it is a folder. Layers or a cube become one GeoTIFF or ENVI file, by the ending. A table
-    gets its sidecar, a model its HTML report, and a calibration its picture.
+    gets its sidecar, a calibration its picture, and a model or a comparison its HTML report.
+
+    With a report, its `figures` can be saved in a folder, its out-of-fold `predictions` as a table, and the
+    `command` that made it is shown in it.
 
     `inputs` names further files that must not be replaced, and `beside` further outputs with their writers.
     """
@@ -83,12 +92,18 @@ def write(
             write_calibration(result, draft)
             calibration_figure(result).savefig(picture, format="png")
         return Written(files)
-    if isinstance(result, Model):
-        from hsmap.report.html import model_report
+    ranked = to.path.suffix.lower() == ".html" and COMPARISON in getattr(result, "attrs", {})
+    if ranked or isinstance(result, Model):
+        from hsmap.io.tables import write_table
+        from hsmap.workflows.write_report import report_writers
 
-        with to.staged(files := model_files(to.path)) as (draft, report):
-            write_model(result, draft)
-            report.write_text(model_report(result), "utf-8")
+        main, page = comparison_files(to.path)[::-1] if ranked else model_files(to.path)
+        extras = (None if name is None else Path(name) for name in (figures, predictions))
+        writers = report_writers(
+            result.attrs[COMPARISON] if ranked else result, page, next(extras), next(extras), command
+        )
+        with replace(to, beside={**to.beside, **writers}).staged(files := [main]) as (draft,):
+            write_table(result, draft, main) if ranked else write_model(result, draft)
         return Written(files)
     if hasattr(result, "iloc") and hasattr(result, "columns"):
         return _write_table(result, to)
@@ -111,6 +126,12 @@ def calibration_files(path: Path) -> list[Path]:
 
 def model_files(path: Path) -> list[Path]:
     return _with_companion(path, ".html", ".hsmap")
+
+
+def comparison_files(path: Path) -> list[Path]:
+    if path.suffix.lower() != ".html":
+        raise HsmapError(f"{path}: a comparison is written as a web page. End the name in .html.")
+    return [path, path.with_suffix(".csv")]
 
 
 def _with_companion(path: Path, companion: str, usual: str) -> list[Path]:

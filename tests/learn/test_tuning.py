@@ -9,19 +9,19 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from hsmap import HsmapError
 from hsmap.learn.folds import clusters, joined, outer_folds
-from hsmap.learn.ridge_path import best_ridge
+from hsmap.learn.ridge_path import RidgePath
 from hsmap.learn.training import Training
 from hsmap.model.intervals import conformal_half_width
 
 NO_ROWS = np.arange(0)
-BLANK = Training(None, None, None, None, None, NO_ROWS, None, NO_ROWS, {}, 0)
+BLANK = Training(None, None, False, None, None, None, NO_ROWS, None, NO_ROWS, {}, 0)
 
 
 @given(st.sampled_from([5, 60]), st.sampled_from([1, 4]), st.sampled_from([1e-3, 10.0]), st.integers(0, 2**16))
 def test_the_closed_form_error_equals_refitting_without_each_group(width, group_size, alpha, seed):
     random = np.random.default_rng(seed)
     x, y, groups = random.normal(size=(24, width)), random.normal(size=24), np.arange(24) // group_size
-    fit = best_ridge(x, x[:0], replace(BLANK, target=y, groups=groups, params={"alpha": alpha}))
+    fit = RidgePath(x, x[:0], replace(BLANK, target=y, groups=groups, params={"alpha": alpha})).best()
     refitted = cross_val_predict(Ridge(alpha), x, y, groups=groups, cv=LeaveOneGroupOut())
     assert fit.error == pytest.approx(np.mean((refitted - y) ** 2), rel=1e-5)
 

@@ -58,7 +58,7 @@ def test_skill_that_comes_from_dates_is_pointed_out():
     table = TABLE.assign(date=np.where(early, "June", "July"), cab=np.where(early, 20, 60) + np.sin(np.arange(40)))
     record = hsmap.train(table, "cab").validation
     assert record.r2 > 0.7 > 0 > record.r2_within
-    assert "telling dates apart" in record.verdict
+    assert "telling dates or groups apart" in record.verdict
 
 
 def test_the_real_crowns_have_no_skill_across_plots_and_the_output_says_so(real, tmp_path, command):

@@ -1,0 +1,118 @@
+"""The figures of a model's report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from hsmap.features.pairs import KINDS
+from hsmap.model.comparison import Comparison
+from hsmap.model.model import Model, Trait
+from hsmap.report.figures import BLUE, GREY, RED, literal
+
+MOST_LABELS, MOST_RANKED, MOST_POINTS = 10, 25, 2000
+
+
+def _axes(panels: int, height: float = 4.2, widths: Sequence[float] | None = None) -> tuple[Figure, np.ndarray]:
+    figure = Figure(figsize=(10, height), dpi=110, layout="constrained")
+    return figure, figure.subplots(1, panels, squeeze=False, width_ratios=widths)[0]
+
+
+def _name(trait: Trait) -> str:
+    return literal(f"{trait.name} ({trait.unit})" if trait.unit else trait.name)
+
+
+def model_figures(model: Model) -> dict[str, Figure]:
+    """Every figure that applies to the model, by name."""
+    figures = {"validation": validation_figure(model.traits[0]), "intervals": _intervals(model.traits[0])}
+    if model.diagnostics:
+        figures["spectrum"] = _spectrum(model)
+    if model.diagnostics and len(model.diagnostics.pair_wavelengths) > 3:
+        figures["pairs"] = _pairs(model.diagnostics.pair_wavelengths, model.diagnostics.pair_r2)
+    return figures
+
+
+def validation_figure(trait: Trait) -> Figure:
+    figure, (against, residuals) = _axes(2, 4.6)
+    record, name = trait.validation, _name(trait)
+    labels = np.array(record.labels if 0 < len(set(record.labels)) <= MOST_LABELS else [""] * len(record.ids))
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)[:MOST_POINTS]
+        dots = {"alpha": 0.75 if len(labels) < 300 else 0.3, "s": 22, "linewidths": 0}
+        against.scatter(record.observed[rows], record.predicted[rows], label=literal(label), **dots)
+        residuals.scatter(record.predicted[rows], (record.predicted - record.observed)[rows], **dots)
+    low, high = min(*against.get_xlim(), *against.get_ylim()), max(*against.get_xlim(), *against.get_ylim())
+    against.plot([low, high], [low, high], color=GREY, linewidth=1)
+    against.set(xlim=(low, high), ylim=(low, high), aspect=1, xlabel=f"Observed {name}", ylabel=f"Predicted {name}")
+    against.set_title(f"Held-out samples: R\u00b2 {record.r2:.2f}, RMSE {record.rmse:.3g}")
+    if any(labels):
+        against.legend(title=literal(record.label_kind or ""), fontsize="small")
+    residuals.axhline(0, color=GREY, linewidth=1)
+    residuals.set(title="Errors", xlabel=f"Predicted {name}", ylabel="Predicted less observed")
+    return figure
+
+
+def _intervals(trait: Trait) -> Figure:
+    record = trait.validation
+    repeats = record.by_repeat
+    figure, (intervals, *spread) = _axes(2, 3.4, [3, 1]) if len(repeats) > 1 else _axes(1, 3.4)
+    rows = np.flatnonzero(record.repeat == 0)[:MOST_POINTS]
+    rows = rows[np.argsort(record.predicted[rows])]
+    predicted, observed, half = record.predicted[rows], record.observed[rows], record.half_widths[rows]
+    places, missed = np.arange(len(rows)), np.abs(predicted - observed) > half
+    intervals.fill_between(places, predicted - half, predicted + half, color=BLUE, alpha=0.2, step="mid", linewidth=0)
+    intervals.scatter(places, observed, s=12, color=np.where(missed, RED, BLUE))
+    intervals.set(xlabel="Held-out samples, by their prediction", ylabel=_name(trait))
+    intervals.set_title(f"The 90% intervals hold {record.coverage:.0%} of observed values")
+    for axes in spread:
+        axes.boxplot(repeats, showfliers=False, widths=0.5)
+        axes.plot(np.linspace(0.85, 1.15, len(repeats)), repeats, ".", color=BLUE)
+        axes.set(title=f"{len(repeats)} repeats", ylabel="R\u00b2", xticks=[])
+    return figure
+
+
+def _spectrum(model: Model) -> Figure:
+    assert model.diagnostics
+    found, columns = model.diagnostics, model.recipe.columns
+    figure, (correlation, importance, *more) = _axes(3 if columns else 2, 3.6)
+    few = len(found.wavelengths) < 20
+    correlation.plot(found.wavelengths, found.correlation, "o" if few else ".", markersize=5 if few else 2, color=BLUE)
+    correlation.axhline(0, color=GREY, linewidth=1)
+    correlation.set(
+        title=f"Correlation with {literal(model.target)}", xlabel="Wavelength (nm)", ylabel="r", ylim=(-1, 1)
+    )
+    importance.vlines(found.stretches, 0, found.importance, color=BLUE, linewidth=4)
+    importance.set(title="Importance to the model", xlabel="Wavelength (nm)", ylabel="Change in the prediction (RMS)")
+    importance.set_ylim(bottom=0)
+    for axes in more:
+        top = np.argsort(found.column_importance)[-10:]
+        axes.barh([literal(columns[i]) for i in top], found.column_importance[top], color=BLUE)
+        axes.set(title="Other features", xlabel="Change in the prediction")
+    return figure
+
+
+def _pairs(nm: np.ndarray, scores: np.ndarray) -> Figure:
+    figure, panels = _axes(len(KINDS), 3.5)
+    for axes, kind, r2 in zip(panels, KINDS, scores, strict=True):
+        filled = axes.contourf(nm, nm, r2.T, np.linspace(0, max(scores.max(), 0.1), 11))
+        first, second = np.unravel_index(r2.argmax(), r2.shape)
+        axes.plot(nm[first], nm[second], "+", color=RED, markersize=10)
+        title = f"{kind.capitalize()}: {nm[first]:.0f}, {nm[second]:.0f} nm"
+        axes.set(title=title, xlabel="First band (nm)", aspect=1)
+    panels[0].set_ylabel("Second band (nm)")
+    figure.colorbar(filled, ax=panels, label="R\u00b2 on all samples", format="%.2f", shrink=0.8)
+    return figure
+
+
+def ranking_figure(comparison: Comparison) -> Figure:
+    ranking = comparison.ranking[:MOST_RANKED][::-1]
+    figure, (axes,) = _axes(1, 1.2 + 0.26 * len(ranking))
+    least, places = comparison.ranking[0].validation.rmse, np.arange(len(ranking))
+    axes.hlines(places, [least + r.low for r in ranking], [least + r.high for r in ranking], color=GREY)
+    axes.scatter(
+        [r.validation.rmse for r in ranking], places, color=[BLUE if r.low <= 0 else GREY for r in ranking], zorder=3
+    )
+    axes.axvline(least, color=BLUE, linewidth=1)
+    axes.set_yticks(places, [literal(r.label[:40]) for r in ranking])
+    axes.set_xlabel(f"RMSE of {_name(comparison.best.traits[0])}, with a 90% interval of its distance from the best")
+    return figure
