@@ -13,9 +13,9 @@ LARGEST = 512 << 20
 
 def load_calibration(path: PathName) -> Calibration:
     """Read the file that `hsmap calibrate` wrote."""
-    data = read_bytes(existing(path), LARGEST)
+    source = existing(path)
     with about(path):
-        return records.decode("calibration", data, Calibration)
+        return records.decode("calibration", read_bytes(source, LARGEST), Calibration)
 
 
 def write_calibration(calibration: Calibration, path: Path) -> None:

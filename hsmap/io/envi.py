@@ -16,13 +16,12 @@ from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
 from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, listed
-from hsmap.io.envi_header import Header, braces, map_fields
+from hsmap.io.envi_header import Header, braces, map_fields, read_header
 from hsmap.io.raw import ORDERS, RawSource, Store, write_raw
-from hsmap.io.wavelengths import bands_from, bands_from_names
+from hsmap.io.wavelengths import MOST_BANDS, bands_from, bands_from_names
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bil", ".bip", ".bsq", ".bin", ".envi", ".hyspex", ".cue", ".gz")
-MOST_BANDS = 10_000
 
 
 def header_of(data: Path) -> Path | None:
@@ -44,7 +43,7 @@ def data_files_of(header: Path) -> list[Path]:
 
 def open_envi(data: Path | None, header_path: Path, wavelengths: Bands | None) -> Cube:
     """Open a cube by its header. The header's own wavelengths are not read if `wavelengths` replaces them."""
-    header = Header(header_path)
+    header = read_header(header_path)
     grid, count = header.grid(), header.whole("bands")
     if not (grid.width and grid.height and 0 < count <= MOST_BANDS):
         raise header.refusal(f"{grid.width} x {grid.height} pixels of {count} bands (the limit is {MOST_BANDS})")

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,8 @@ from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
 from hsmap.core.grid import Grid
-from hsmap.errors import HsmapError, notice
-from hsmap.io.files import read_text
+from hsmap.errors import HsmapError, about, notice
+from hsmap.io.files import read_lines
 
 LARGEST_HEADER = 4 << 20
 # Per datum, the EPSG codes of its degrees and of "zone 0" of its northern and southern UTM zones.
@@ -30,19 +31,12 @@ DATUMS = {
 _FIELD = re.compile(r"^([^=\n{}]+)=(?:\s*\{([^}]*)(\}|\Z)|(.*))", re.MULTILINE)
 
 
+@dataclass(frozen=True)
 class Header:
     """The fields of a header, by their lower-case names."""
 
-    def __init__(self, path: Path) -> None:
-        lines = read_text(path, LARGEST_HEADER).splitlines()
-        text = "\n".join(line for line in lines if not line.lstrip().startswith(";"))
-        self.path = path
-        self.fields: dict[str, str] = {}
-        for field in _FIELD.finditer(text):
-            key = " ".join(field[1].lower().replace("_", " ").split())
-            if field[3] == "":
-                raise HsmapError(f"{path}: the brace after '{key}' is never closed. Restore the header's end.")
-            self.fields[key] = (field[2] or field[4] or "").strip()
+    path: Path
+    fields: dict[str, str]
 
     def refusal(self, problem: str) -> HsmapError:
         return HsmapError(f"{self.path}: {problem}. Correct the header, or export the cube again.")
@@ -105,6 +99,18 @@ class Header:
         if words[0].lower() != "arbitrary":
             notice(f"{self.path}: its coordinate system ({words[0]}) is not recognised, so it has no CRS.")
         return None
+
+
+def read_header(path: Path) -> Header:
+    fields = {}
+    with about(path):
+        text = "".join(line for line in read_lines(path, LARGEST_HEADER) if not line.lstrip().startswith(";"))
+        for field in _FIELD.finditer(text):
+            key = " ".join(field[1].lower().replace("_", " ").split())
+            if field[3] == "":
+                raise HsmapError(f"the brace after '{key[:40]}' is never closed. Restore the header's end.")
+            fields[key] = (field[2] or field[4] or "").strip()
+    return Header(path, fields)
 
 
 def _epsg(words: list[str]) -> int | None:

@@ -1,19 +1,24 @@
 """Opening users' files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 from hsmap.errors import HsmapError, choices
 
 PathName = str | PathLike[str]
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030", "cp932"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SAMPLE_BYTES = 32 << 20
 SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
 
 
-def existing(name: PathName) -> Path:
-    """The path of an input, or a refusal that points to the likely one."""
+def existing(name: PathName, *, folder: bool = False) -> Path:
+    """The path of an input, or a refusal that points to the likely one. `folder` allows a folder too."""
     path = Path(name).expanduser()
-    if path.is_file():
+    if path.is_file() or (folder and path.is_dir()):
         return path
     if path.is_dir():
         raise HsmapError(f"{path} is a folder. Give the path of a file in it.")
@@ -29,20 +34,44 @@ def with_companions(*sources: object) -> list[Path]:
     return paths + [path.with_suffix(part) for path in shapefiles for part in SHAPEFILE_PARTS]
 
 
-def read_bytes(path: Path, most: int) -> bytes:
-    """A file's content. One that is too large to be what it should be is refused unread."""
+@contextmanager
+def opened(path: Path, most: float = float("inf")) -> Iterator[BinaryIO]:
+    """The open file. One that is too large to be what it should be is refused unread.
+
+    Refusals here and in the functions below do not name the file: call them within `about(path)`.
+    """
     try:
         if path.stat().st_size > most:
-            raise HsmapError(f"{path} is larger than {most >> 20} MB, the limit for such a file. Check the path.")
-        return path.read_bytes()
+            raise HsmapError(f"it is larger than {int(most) >> 20} MB, the limit for such a file. Check the path.")
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
-        raise HsmapError(f"{path} cannot be read: {error.strerror}. Check the file and its permissions.") from None
+        raise HsmapError(f"it cannot be read: {error.strerror}. Check the file and its permissions.") from None
+
+
+def read_bytes(path: Path, most: int) -> bytes:
+    with opened(path, most) as file:
+        return file.read()
+
+
+def read_lines(path: Path, most: int) -> Iterator[str]:
+    """The lines of a text file, one at a time, without a byte-order mark or the NULs that pad some exports."""
+    from charset_normalizer import from_bytes
+
+    refusal = HsmapError("it is not UTF-8, UTF-16 or Windows text. Check the path, or save it as UTF-8.")
+    with opened(path, most) as file:
+        # Numbers tell nothing of a language, and judged by it one table in ten gets the wrong encoding.
+        # With no text to judge, the first encoding that fits the bytes is taken.
+        found = from_bytes(file.read(SAMPLE_BYTES), steps=1, chunk_size=1, threshold=100, cp_isolation=ENCODINGS).best()
+        if found is None:
+            raise refusal
+        file.seek(0)
+        try:
+            for line in TextIOWrapper(file, found.encoding):
+                yield line.replace("\0", "").lstrip("\ufeff")
+        except UnicodeError:
+            raise refusal from None
 
 
 def read_text(path: Path, most: int) -> str:
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(read_bytes(path, most), cp_isolation=ENCODINGS).best()
-    if text is None:
-        raise HsmapError(f"{path} is not a text file. Check the path, or save it as UTF-8 text.")
-    return str(text)
+    return "".join(read_lines(path, most))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from hsmap.errors import HsmapError
 
 MISSING = frozenset([
     "", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "nan", "nd", "n.d.", "n.d", "n/d", "null", "none",
-    "missing", "#n/a", "#na", "#div/0!", "#value!", "#num!", "#nv",
+    "missing", "#n/a", "#na", "#div/0!", "#value!", "#num!", "#nv", "#ref!", "#name?", "#null!", "#wert!",
 ])  # fmt: skip
 _POINT = re.compile(r"[+-]?(?=\.?\d)(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?", re.ASCII)
 _SWAP = str.maketrans(".,", ",.")
@@ -39,11 +40,11 @@ def parse_numbers(cells: Sequence[str], marks: set[str], delimiter: str = "") ->
     `1,234` and `1.234` are settled by the rest of the column, then by the file's `marks`, and are refused
     where those leave a doubt.
     """
-    if "," not in marks and "_" not in "".join(cells):
-        try:
-            return np.array(cells, float)
-        except ValueError:
-            pass
+    joined = "".join(cells)
+    if "_" not in joined and not ("," in marks and "." in joined):
+        plain = [cell.replace(",", ".") for cell in cells] if marks == {","} else cells
+        with suppress(ValueError):
+            return np.array([cell or "nan" for cell in plain] if "" in plain else plain, float)
     readings = [(np.nan, np.nan) if cell.casefold() in MISSING else _readings(cell) for cell in cells]
     if (None, None) in readings:
         return None
@@ -62,3 +63,12 @@ def parse_numbers(cells: Sequence[str], marks: set[str], delimiter: str = "") ->
             point = point if likely == {"."} else None
         values.append(comma if point is None else point)
     return np.array(values, float)
+
+
+def only_numbers(cells: Sequence[str], marks: set[str], delimiter: str = "") -> np.ndarray:
+    """Cells that must hold numbers, as floats with NaN where missing."""
+    values = parse_numbers(cells, marks, delimiter)
+    if values is None:
+        word = next(cell for cell in cells if not is_number(cell) and cell.casefold() not in MISSING)
+        raise HsmapError(f"'{word[:40]}' is not a number. Correct or clear that cell.")
+    return values

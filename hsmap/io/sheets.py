@@ -1,75 +1,86 @@
 """The cells of a CSV, TSV or xlsx file, as spreadsheets save them."""
 
 import csv
-import io
-import itertools
-import zipfile
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from hsmap.errors import HsmapError, choices
-from hsmap.io.files import read_text
+from hsmap.errors import HsmapError, about, notice
+from hsmap.io.files import read_lines
+from hsmap.io.numbers import MISSING, is_number
+from hsmap.io.workbooks import workbook_rows
 
-LARGEST = 1 << 30
+LARGEST = 4 << 30
 DELIMITERS = "\t;,|"  # in order of preference, since a file with semicolons has commas in its numbers
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-HEAD = 50
+SUMMARIES = ("total", "totals", "grand total", "sum", "summe", "mean", "average", "mittelwert")
+HEAD = 100  # the rows that tell a table's layout
+_UNIT = re.compile(r"[(\[].*[)\]]|[^\W\d]*[%\u00b0/]\D*\d?|[nu\u00b5\u03bccm]?m|[mk]?g|deg(rees)?", re.IGNORECASE)
+
+Row = list[str]
 
 
 class Sheet(NamedTuple):
-    """Stripped cells with no empty rows or columns and no title: `rows[0]` is the header, if there is one."""
+    """Stripped rows of one width, with no empty rows, title, units or totals. They are read as they are used.
 
-    rows: list[list[str]]
+    `head` is the first few of them, starting with the header if there is one, and `rest` the others.
+    """
+
+    head: list[Row]
+    rest: Iterable[Row]
     delimiter: str
 
+    def rows(self) -> Iterator[Row]:
+        return chain(self.head, self.rest)
 
-def read_sheet(path: Path, sheet: str | None = None, key: str | None = None) -> Sheet:
-    """Read the cells. A row that has a cell `key` is taken for the header."""
+
+@contextmanager
+def open_sheet(path: Path, sheet: str | None = None, key: str | None = None) -> Iterator[Sheet]:
+    """The cells, with the file named in any refusal. A row that has a cell `key` is taken for the header."""
+    with about(path):
+        yield _start(path, sheet, key)
+
+
+def _start(path: Path, sheet: str | None, key: str | None) -> Sheet:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise HsmapError(f"{path}: this format is not read. Save it as .xlsx or .csv.")
+        raise HsmapError("this format is not read. Save it as .xlsx or .csv.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        cells, delimiter = _workbook_rows(path, sheet, key), ""
+        cells, delimiter = workbook_rows(path, sheet, key), ""
     else:
-        text = read_text(path, LARGEST)
-        delimiter = _delimiter(text)
-        cells = _text_rows(path, text, delimiter)
-    stripped = ([_unguarded(cell.strip()) for cell in row] for row in cells)
-    rows = [row for row in stripped if any(row)]
-    if not rows:
-        raise HsmapError(f"{path} is empty. Check the path.")
-    rows = rows[_first_row(rows[:HEAD], key) :]
-    for row in rows:
-        if delimiter == "," and any(row[len(rows[0]) :]):
-            raise HsmapError(
-                f"{path}: the row that starts '{','.join(row)[:30]}' has more cells than the header. "
-                "Quote values that hold commas, or save the file with semicolons."
-            )
-    width = max(map(len, rows))
-    rows = [row + [""] * (width - len(row)) for row in rows]
-    used = [i for i in range(width) if any(row[i] for row in rows)]
-    return Sheet(rows if len(used) == width else [[row[i] for i in used] for row in rows], delimiter)
-
-
-def write_sheet(path: Path, rows: Iterable[Sequence[str]], delimiter: str) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
+        lines = (line for line in read_lines(path, LARGEST) if not line.startswith(("sep=", '"sep=', "```")))
+        first = list(islice(lines, HEAD))
+        delimiter = _delimiter(first)
+        cells = _text_rows(chain(first, lines), delimiter)
+    rows = filter(any, map(_cleaned, cells))
+    head = list(islice(rows, HEAD))
+    if not head:
+        raise HsmapError("it is empty. Check the path.")
+    del head[: _first_row(head, key)]
+    if len(head) > 2 and _is_units_row(head):
+        del head[1]
+    body = _evened(_without_totals(path, chain(head, rows)), head, delimiter)
+    return Sheet(list(islice(body, HEAD)), body, delimiter)
 
 
 def guarded(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula. `read_sheet` undoes this."""
+    """Text that a spreadsheet will not run as a formula. `open_sheet` undoes this."""
     return f"'{text}" if text.startswith(FORMULA_STARTS) and len(text) > 1 else text
 
 
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell
+def _cleaned(row: Row) -> Row:
+    row = list(map(str.strip, row))
+    if "'" not in "".join(row):
+        return row
+    return [cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell for cell in row]
 
 
-def _delimiter(text: str) -> str:
+def _delimiter(lines: list[str]) -> str:
     """The delimiter that splits the most lines; a space for columns set apart by blanks."""
-    lines = list(itertools.islice((line for line in io.StringIO(text, None) if line.strip()), HEAD))
-    lines = [line[:10_000] for line in lines if not line.startswith(("#", "sep="))] or lines
+    lines = [line[:10_000] for line in lines if line.strip() and not line.startswith("#")]
 
     def splits(delimiter: str) -> int:
         return sum(len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) > 1 for line in lines)
@@ -81,12 +92,11 @@ def _delimiter(text: str) -> str:
     return " " if spaced > len(lines) / 2 and not (best != "," and scores[best] >= spaced) else best
 
 
-def _text_rows(path: Path, text: str, delimiter: str) -> Iterator[list[str]]:
-    lines = (line for line in io.StringIO(text, None) if not line.startswith("sep="))
+def _text_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     if delimiter == " ":
         yield from (line.split() for line in lines)
         return
-    reader = csv.reader(itertools.chain(lines, ["\n", "\0"]), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(chain(lines, ["\n", "\0"]), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
             if row != ["\0"]:
@@ -94,46 +104,49 @@ def _text_rows(path: Path, text: str, delimiter: str) -> Iterator[list[str]]:
                     raise csv.Error(f"the quote before '{row[-1].splitlines()[0][:20]}' is never closed")
                 yield row
     except csv.Error as error:
-        raise HsmapError(f"{path} cannot be read as a table: {error}. Correct it, or save it again.") from None
+        raise HsmapError(f"it cannot be read as a table: {error}. Correct it, or save it again.") from None
 
 
-def _workbook_rows(path: Path, sheet: str | None, key: str | None) -> Iterator[list[str]]:
-    import openpyxl
-
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError):
-        raise HsmapError(f"{path} is not a readable workbook. Save it again as .xlsx or .csv.") from None
-    pages = {page.title: page for page in book.worksheets}
-    if sheet is None:
-        heads = {
-            name: [[_text(v) for v in row] for row in page.iter_rows(max_row=HEAD, values_only=True)]
-            for name, page in pages.items()
-        }
-        names = [name for name, head in heads.items() if any(map(any, head))]
-        names = [name for name in names if _row_with(heads[name], key) is not None] or names or list(pages)[:1]
-    else:
-        names = [name for name in pages if name.strip().casefold() == sheet.strip().casefold()]
-    if len(names) != 1:
-        raise HsmapError(f"{path}: say which sheet to read with --sheet. {choices(sheet or '', names or pages)}")
-    pages[names[0]].reset_dimensions()  # some programs write a wrong size
-    yield from ([_text(value) for value in row] for row in pages[names[0]].iter_rows(values_only=True))
-
-
-def _text(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.15e}" if f"{value:.15g}"[-4:-3] == "." else f"{value:.15g}"  # never like thousands
-    return "" if value is None else str(value).removesuffix(" 00:00:00").strip()
-
-
-def _row_with(rows: list[list[str]], key: str | None) -> int | None:
-    return next((i for i, row in enumerate(rows) if key and key.casefold() in map(str.casefold, row)), None)
-
-
-def _first_row(rows: list[list[str]], key: str | None) -> int:
+def _first_row(rows: list[Row], key: str | None) -> int:
     """Where the table starts: a title fills fewer cells than the rows below it."""
-    if (named := _row_with(rows, key)) is not None:
-        return named
     filled = [0 if row[0].startswith("# ") else sum(map(bool, row)) for row in rows]
     usual = max(Counter(filled).items(), key=lambda item: (item[0] * item[1], item[0]))[0]
+    named = [i for i, row in enumerate(rows) if key and key.casefold() in map(str.casefold, row)]
+    if named:
+        return max(named, key=filled.__getitem__)  # the key may be in a note above the header too
     return next(i for i, count in enumerate(filled) if count >= max(0.7 * usual, min(usual, 2)))
+
+
+def _is_units_row(rows: list[Row]) -> bool:
+    """Whether the row below the header has no number, and either no id or nothing but units."""
+    words = [cell for cell in rows[1] if cell.casefold() not in MISSING]
+    if any(map(is_number, words)) or not any(map(is_number, rows[2])):
+        return False
+    first = next(i for i, name in enumerate(rows[0]) if name)
+    return "".join(rows[1][first : first + 1]) in ("", "-") or all(map(_UNIT.fullmatch, words))
+
+
+def _without_totals(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows, less any totals at the end. Where such words occur among the other rows too, they are data."""
+    held: list[Row] = []
+    among = False
+    for i, row in enumerate(rows):
+        summary = next(filter(None, row)).rstrip(":").casefold() in SUMMARIES
+        if summary and i > 2 and not among:
+            held.append(row)
+        else:
+            yield from (*held, row)
+            among, held = among or summary or bool(held), []
+    if held:
+        notice(f"{path}: its last row, '{next(filter(None, held[-1]))}', sums up the others and is left out.")
+
+
+def _evened(rows: Iterable[Row], head: list[Row], delimiter: str) -> Iterator[Row]:
+    width = len(head[0]) if delimiter == "," else max(map(len, head))
+    for row in rows:
+        if any(row[width:]):
+            raise HsmapError(
+                f"the row that starts '{delimiter.join(row)[:30]}' has more cells than the header. "
+                "Quote values that hold commas, or save the file with semicolons."
+            )
+        yield row if len(row) == width else (row + [""] * width)[:width]

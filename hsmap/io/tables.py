@@ -2,54 +2,63 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import compress, groupby
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from hsmap.errors import HsmapError, about, choices, listed
-from hsmap.io.numbers import MISSING, decimal_marks, is_number, parse_numbers
-from hsmap.io.sheets import HEAD, Sheet, guarded, read_sheet, write_sheet
+from hsmap.io.numbers import decimal_marks, is_number, only_numbers, parse_numbers
+from hsmap.io.sheets import HEAD, Sheet, guarded, open_sheet
+from hsmap.io.workbooks import write_workbook
 
 VECTOR_DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON"}
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+FLOAT_FORMATS = {"float32": "%.7g", "float64": "%.15g"}
+WRITTEN_CELLS = 1 << 20
 _CODE = re.compile(r"0\d+|\d{16,}|\d+E\d+")  # numbers that are really names, and would not survive as floats
 
 
 def read_table(path: Path, *, sheet: str | None = None, key: str | None = None) -> pd.DataFrame:
     """A table with numeric columns as floats and the rest as text. The column `key` holds ids, so is text."""
-    cells = read_sheet(path, sheet, key)
-    with about(path):
+    with open_sheet(path, sheet, key) as cells:
         return typed_table(cells, [key] if key else [])
 
 
-def typed_table(sheet: Sheet, ids: Collection[str] = ()) -> pd.DataFrame:
-    header, *rows = sheet.rows
+def typed_table(
+    sheet: Sheet, ids: Collection[str] = (), bands: Collection[str] = (), dtype: str = "f8"
+) -> pd.DataFrame:
+    """The columns in `ids` are text. Those in `bands` are numbers of `dtype`, and are never held as text."""
+    header = sheet.head[0]
     names = [" ".join(name.split()) or f"column_{i}" for i, name in enumerate(header, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise HsmapError(f"more than one column is named {listed(repeated)}. Give each its own name.")
-    rows = [row for row in rows if row != header]  # a header repeated where files were joined
-    if rows and _is_units_row(rows):
-        rows = rows[1:]
-    if not rows:
-        raise HsmapError("it has a header but no rows. Check the file.")
     text = {name.casefold() for name in ids}
     measured = [i for i, name in enumerate(names) if name.casefold() not in text][:HEAD]
-    marks = decimal_marks(row[i] for row in rows[:HEAD] for i in measured)
+    marks = decimal_marks(row[i] for row in sheet.head[1:] for i in measured)
+    is_band = [name in bands for name in header]
+    others = [i for i, band in enumerate(is_band) if not band]
+    rows, packed = [], bytearray()
+    for row in sheet.rows():
+        if row != header:  # which is repeated where files were joined
+            rows.append([row[i] for i in others])
+            with about(f"the row that starts '{row[0][:30]}'"):
+                packed += only_numbers(list(compress(row, is_band)), marks, sheet.delimiter).astype(dtype).data
+    if not rows:
+        raise HsmapError("it has a header but no rows. Check the file.")
+    block = np.frombuffer(packed, dtype).reshape(len(rows), sum(is_band))
+    table = pd.DataFrame(block, columns=list(compress(names, is_band)), copy=False)
     columns: dict[str, object] = {}
-    for name, cells in zip(names, zip(*rows, strict=True), strict=True):
-        is_id = name.casefold() in text or (not is_number(name) and any(map(_CODE.fullmatch, cells)))
-        with about(f"column '{name}'"):
-            values = None if is_id else parse_numbers(cells, marks, sheet.delimiter)
-        columns[name] = np.array([cell or None for cell in cells], object) if values is None else values
-    return pd.DataFrame(columns)
-
-
-def _is_units_row(rows: list[list[str]]) -> bool:
-    """Whether the first row has no id, and words above every column of numbers."""
-    above_numbers = [a for a, b in zip(rows[0], rows[-1], strict=True) if is_number(b) and a.casefold() not in MISSING]
-    return not rows[0][0] and bool(above_numbers) and not any(map(is_number, above_numbers))
+    for i, cells in zip(others, zip(*rows, strict=True), strict=True):
+        name = names[i]
+        if header[i] or any(cells):
+            is_id = name.casefold() in text or (not is_number(name) and any(map(_CODE.fullmatch, cells)))
+            with about(f"column '{name}'"):
+                values = None if is_id else parse_numbers(cells, marks, sheet.delimiter)
+            columns[name] = np.array([cell or None for cell in cells], object) if values is None else values
+    return pd.concat([pd.DataFrame(columns), table], axis=1)[[n for n in names if n in columns or n in table]]
 
 
 def find_column(table: pd.DataFrame, name: str, option: str) -> str:
@@ -67,13 +76,8 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     """A column that must hold numbers, as floats with NaN where missing."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
-    cells = as_text(column)
     with about(f"column '{column.name}'"):
-        values = parse_numbers(cells, set())
-    if values is None:
-        word = next(cell for cell in cells if not is_number(cell) and cell.casefold() not in MISSING)
-        raise HsmapError(f"column '{column.name}' holds '{word}', which is not a number. Correct or clear that cell.")
-    return values
+        return only_numbers(as_text(column), set())
 
 
 def numeric_columns(table: pd.DataFrame, names: Sequence[str], purpose: str) -> np.ndarray:
@@ -84,10 +88,9 @@ def numeric_columns(table: pd.DataFrame, names: Sequence[str], purpose: str) -> 
 
 def as_text(column: pd.Series) -> list[str]:
     """A column as people would write it: whole numbers have no `.0`, and what is missing is empty."""
-    if column.dtype == np.float32:
-        return ["" if value != value else f"{value:.7g}" for value in column.tolist()]
+    pattern = FLOAT_FORMATS.get(str(column.dtype), FLOAT_FORMATS["float64"])
     return [
-        "" if missing else f"{value:.15g}" if isinstance(value, float) else str(value).strip().removesuffix(" 00:00:00")
+        "" if missing else pattern % value if isinstance(value, float) else str(value).strip().removesuffix(" 00:00:00")
         for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
     ]
 
@@ -110,20 +113,30 @@ def write_table(table: pd.DataFrame, draft: Path, path: Path) -> None:
         return
     plain = pd.DataFrame(table).drop(columns=[geometry] if geometry else [])
     if suffix == ".xlsx":
-        _write_workbook(plain, draft)
+        write_workbook(plain, draft, path)
         return
-    columns = [
-        as_text(column) if pd.api.types.is_numeric_dtype(column) else list(map(guarded, as_text(column)))
-        for _, column in plain.items()
-    ]
-    header = [guarded(str(name)) for name in plain.columns]
-    write_sheet(draft, [header, *zip(*columns, strict=True)], "," if suffix == ".csv" else "\t")
+    delimiter = "," if suffix == ".csv" else "\t"
+    step = max(1, WRITTEN_CELLS // max(1, plain.shape[1]))
+    with draft.open("w", encoding="utf-8", newline="") as file:
+        file.write(delimiter.join(_quoted(guarded(str(name))) for name in plain.columns) + "\n")
+        for start in range(0, len(plain), step):
+            parts = _formatted(plain.iloc[start : start + step], delimiter)
+            file.writelines(delimiter.join(row) + "\n" for row in zip(*parts, strict=True))
 
 
-def _write_workbook(table: pd.DataFrame, path: Path) -> None:
-    with path.open("wb") as file, pd.ExcelWriter(file, engine="openpyxl") as writer:
-        table.to_excel(writer, index=False)
-        for row in writer.book.active.iter_rows():
-            for cell in row:
-                if cell.data_type == "f":
-                    cell.data_type = "s"
+def _formatted(table: pd.DataFrame, delimiter: str) -> Iterator[list[str]]:
+    """The text of each column. Neighbouring columns of floats come as one, which is several times faster."""
+    formats = [FLOAT_FORMATS.get(str(dtype)) for dtype in table.dtypes]
+    for pattern, run in groupby(range(len(formats)), formats.__getitem__):
+        part = table.iloc[:, list(run)]
+        if pattern:
+            template = delimiter.join([pattern] * part.shape[1])
+            yield [(template % tuple(row)).replace("nan", "") for row in part.to_numpy().tolist()]
+            continue
+        for _, column in part.items():
+            cells = as_text(column)
+            yield cells if pd.api.types.is_numeric_dtype(column) else [_quoted(guarded(cell)) for cell in cells]
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'[",;|\t\r\n]', cell) else cell

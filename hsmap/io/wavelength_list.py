@@ -1,16 +1,17 @@
 """The file that `--wavelengths` names."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from hsmap.core.bands import Bands
-from hsmap.errors import HsmapError, about, listed
-from hsmap.io.envi_header import Header
+from hsmap.errors import HsmapError, listed
+from hsmap.io.envi_header import read_header
 from hsmap.io.numbers import decimal_marks, is_number, parse_numbers
-from hsmap.io.sheets import read_sheet
-from hsmap.io.wavelengths import SHORTEST_NM, bands_from
+from hsmap.io.sheets import open_sheet
+from hsmap.io.wavelengths import MOST_BANDS, SHORTEST_NM, bands_from
 
 _WIDTH = re.compile(r"fwhm|width", re.IGNORECASE)
 _CENTRE = re.compile(r"wave|cent|lambda|wl", re.IGNORECASE)
@@ -20,15 +21,14 @@ _NUMBER = re.compile(r"(band|index|channel)?\W*(no|nr|number|num|id)?\W*", re.IG
 def read_wavelengths(path: Path) -> Bands:
     """One row or one column of wavelengths, perhaps beside band numbers and widths; or an ENVI header."""
     if path.suffix.lower() == ".hdr":
-        header = Header(path)
+        header = read_header(path)
         centres = header.numbers("wavelength")
         found = {"": None if centres is None else bands_from(centres, header.numbers("fwhm"))}
     else:
-        sheet = read_sheet(path)
-        with about(path):
-            found = _candidates(sheet.rows, sheet.delimiter)
+        with open_sheet(path) as sheet:
+            found = _candidates(list(islice(sheet.rows(), MOST_BANDS + 2)), sheet.delimiter)
     usable = {name: bands for name, bands in found.items() if bands}
-    named = [bands for name, bands in usable.items() if _CENTRE.search(name)] or list(usable.values())
+    named = list(usable.values())
     if not named:
         raise HsmapError(f"{path} has no full column of wavelengths. List one for each band, in nm or micrometres.")
     if any(not other.matches(named[0]) for other in named):
@@ -37,7 +37,8 @@ def read_wavelengths(path: Path) -> Bands:
 
 
 def _candidates(rows: list[list[str]], delimiter: str) -> dict[str, Bands | None]:
-    rows = [[re.sub(r"(?<=\d)\s*nm$", "", cell) for cell in row] for row in rows]
+    columns_in_use = [column for column in zip(*rows, strict=True) if any(column)]
+    rows = [[re.sub(r"(?<=\d)\s*nm$", "", cell) for cell in row] for row in zip(*columns_in_use, strict=True)]
     if len(rows) == 1:
         rows = [[cell] for cell in rows[0]]
     start = next((i for i, row in enumerate(rows) if any(map(is_number, row))), len(rows))
@@ -56,6 +57,8 @@ def _candidates(rows: list[list[str]], delimiter: str) -> dict[str, Bands | None
     order = np.argsort(numbers[0], kind="stable") if numbers and numbers[0].min() <= 1 else slice(None)
     widths = next((values[order] for name, values in columns.items() if _WIDTH.search(name)), None)
     centres = {name: values[order] for name, values in columns.items() if not _WIDTH.search(name) and len(values)}
+    if titled := [name for name in names if _CENTRE.search(name) and not _WIDTH.search(name)]:
+        centres = {name: values for name, values in centres.items() if name in titled}
     # Beside a column of nanometres, small numbers are widths and not micrometres.
-    centres = {name: values for name, values in centres.items() if values.min() >= SHORTEST_NM} or centres
+    centres = {name: values for name, values in centres.items() if (values >= SHORTEST_NM).any()} or centres
     return {name: bands_from(values, widths) for name, values in centres.items() if len(values) == 1 or np.ptp(values)}

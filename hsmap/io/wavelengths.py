@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 from hsmap.core.bands import Bands
 
 SHORTEST_NM, LONGEST_NM = 150, 20_000
-_NUMBER = r"(\d+(?:[.,]\d+)?)"
+MOST_BANDS = 10_000
+_NUMBER = r"(?<!\d)(\d{1,9}(?:[.,]\d+)?(?:e[+-]\d\d?)?)"
 _UNIT = r"(?:nm|nanomet(?:er|re)s?|[u\u00b5\u03bc]m|micromet(?:er|re)s?|microns?)"
 _PREFIX = r"(?:x|r|b|w|wl|wvl|wave|wavelength|band|nm|ref|refl|reflectance)"
 _NAME = re.compile(rf"(?:{_PREFIX}[ _.]?)?{_NUMBER}[ _]?(?:{_UNIT}|[(\[]{_UNIT}[)\]])?", re.IGNORECASE)
 _WITH_UNIT = re.compile(rf"{_NUMBER}[ _]?{_UNIT}(?![a-z])", re.IGNORECASE)
+_WITH_COLOUR = re.compile(r"(?:blue|green|red|edge|nir)[ _(-]*(\d{3})\)?$", re.IGNORECASE)  # multispectral cameras
 
 
 def bands_from(centres: ArrayLike, fwhm: ArrayLike | None = None) -> Bands | None:
@@ -39,8 +41,8 @@ def number_in_name(name: str) -> float | None:
 
 
 def bands_from_names(names: Sequence[str]) -> Bands:
-    """Bands at the wavelengths in their names, as in `Band 3 (550 nm)`; else bands with just the names."""
-    with_unit = [_WITH_UNIT.search(name) for name in names]
+    """Bands at the wavelengths in their names, as in `Band 3 (550 nm)` or `Red-668`; else bands with just the names."""
+    with_unit = [_WITH_UNIT.search(name) or _WITH_COLOUR.search(name) for name in names]
     centres = [
         float(found[1].replace(",", ".")) if found else number_in_name(name) or np.nan
         for name, found in zip(names, with_unit, strict=True)

@@ -12,7 +12,7 @@ from hsmap.core.grid import Window
 from hsmap.core.resampling import Resampling
 from hsmap.core.settings import Items, numbers
 from hsmap.errors import HsmapError, about, notice
-from hsmap.io.envi import MOST_BANDS
+from hsmap.io.wavelengths import MOST_BANDS
 from hsmap.workflows.blocks import Raster, block_shapes
 from hsmap.workflows.labelled import public, to_array
 from hsmap.workflows.masks import MaskLike, make_masks, pixel_rows
