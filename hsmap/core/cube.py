@@ -129,7 +129,9 @@ class Cube:
                 witnesses = np.linspace(0, len(self.bands) - 1, WITNESSES).astype(int)
                 empty &= _all_zero(self.source.read(window, np.unique(self.stored[witnesses])))
             values += np.where(empty, np.float32(np.nan), np.float32(0))
-        if self.source.dtype.kind != "u" and np.fmin.reduce(values, axis=None) <= FILL:
+        # Layers that declare NaN, such as components of raw counts, may truly fall below the fill value.
+        guess = self.bands.spectral or self.nodata is None or not np.isnan(self.nodata)
+        if guess and self.source.dtype.kind != "u" and np.fmin.reduce(values, axis=None) <= FILL:
             values[values <= FILL] = np.nan
         if self.nodata is not None and self.nodata > FILL and not (spectra and self.nodata == 0):
             values[values == np.float32(min(self.nodata, float(np.finfo(np.float32).max)))] = np.nan

@@ -13,12 +13,15 @@ from hsmap.core.cube import Cube
 from hsmap.core.radiometry import check_scale
 from hsmap.errors import HsmapError
 from hsmap.io.calibration_file import load_calibration
-from hsmap.io.envi import data_files_of, header_of, open_envi
+from hsmap.io.envi import DATA_SUFFIXES, data_files_of, header_of, open_envi, with_header
 from hsmap.io.files import PathName, existing, with_companions
 from hsmap.io.geotiff import open_gdal
-from hsmap.io.wavelengths import bands_from
+from hsmap.io.neon import open_neon
+from hsmap.io.netcdf import engine_for, open_netcdf
+from hsmap.io.wavelengths import MOST_BANDS, bands_from
 
-GDAL_SUFFIXES = (".tif", ".tiff", ".vrt", ".jp2", ".png", ".jpg")
+TIFF_SUFFIXES = (".tif", ".tiff")
+GDAL_SUFFIXES = (".vrt", ".jp2", ".png", ".jpg")
 Wavelengths = PathName | Sequence[float] | np.ndarray
 
 
@@ -32,7 +35,9 @@ def read_cube(
 ) -> Cube:
     """Open a file, or take an open cube, and apply the reading options."""
     bands = None if wavelengths is None else _given_bands(wavelengths)
-    cube = source if isinstance(source, Cube) else _open(existing(source), bands)
+    cube = source if isinstance(source, Cube) else _open(existing(source, folder=True), bands)
+    if len(cube.bands) > MOST_BANDS:
+        raise HsmapError(f"{cube.name} has {len(cube.bands)} bands, and the limit is {MOST_BANDS}. Check the file.")
     if bands is not None:
         if len(bands) != len(cube.bands):
             raise HsmapError(
@@ -51,10 +56,18 @@ def read_cube(
 
 
 def _open(path: Path, bands: Bands | None) -> Cube:
-    if path.suffix.lower() == ".hdr":
-        images = [other for other in data_files_of(path) if other.suffix.lower() in (".tif", ".tiff")]
-        return _open(images[0], bands) if data_files_of(path) == images[:1] != [] else open_envi(None, path, bands)
-    header = None if path.suffix.lower() in GDAL_SUFFIXES else header_of(path)
+    suffix = path.suffix.lower()
+    if suffix == ".hdr":
+        files = data_files_of(path)
+        images = [file for file in files if file.suffix.lower() in TIFF_SUFFIXES]
+        if len(images) == 1 and not any(file.suffix.lower() in DATA_SUFFIXES for file in files):
+            return _open(images[0], bands)
+        return open_envi(None, path, bands)
+    if engine := engine_for(path):
+        return (open_neon(path) if engine == "h5netcdf" else None) or open_netcdf(path, engine)
+    if suffix in TIFF_SUFFIXES:
+        return with_header(open_gdal(path), path, bands)
+    header = None if suffix in GDAL_SUFFIXES else header_of(path)
     return open_envi(path, header, bands) if header else open_gdal(path)
 
 

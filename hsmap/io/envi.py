@@ -15,10 +15,10 @@ import numpy as np
 from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
 from hsmap.core.grid import Grid
-from hsmap.errors import HsmapError, listed
+from hsmap.errors import HsmapError, listed, notice
 from hsmap.io.envi_header import Header, braces, map_fields, read_header
 from hsmap.io.raw import ORDERS, RawSource, Store, write_raw
-from hsmap.io.wavelengths import MOST_BANDS, bands_from, bands_from_names
+from hsmap.io.wavelengths import MOST_BANDS, bands_from_names
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bil", ".bip", ".bsq", ".bin", ".envi", ".hyspex", ".cue", ".gz")
@@ -26,7 +26,7 @@ DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bil", ".bip", ".bsq", ".bin", ".e
 
 def header_of(data: Path) -> Path | None:
     """The header that belongs to a data file: `x.bil.hdr` or `x.hdr`, in any letter case."""
-    for name in (data.name, data.stem):
+    for name in (data.name, data.stem, *([Path(data.stem).stem] if data.suffix.lower() == ".gz" else [])):
         for suffix in (".hdr", ".HDR", ".Hdr"):
             if (header := data.with_name(name + suffix)).is_file():
                 return header
@@ -37,7 +37,9 @@ def data_files_of(header: Path) -> list[Path]:
     """The files that a header could belong to, by their names."""
     if header.with_suffix("").is_file():
         return [header.with_suffix("")]
-    named = [path for path in sorted(header.parent.iterdir()) if path.stem == header.stem and path.is_file()]
+    stems = header.stem, *(header.stem + suffix for suffix in DATA_SUFFIXES[1:-1])  # x.bil.gz has x.bil.hdr or x.hdr
+    beside = [path for path in sorted(header.parent.iterdir()) if path.stem in stems and path.is_file()]
+    named = [path for path in beside if path.stem == header.stem or path.suffix.lower() == ".gz"]
     return [path for path in named if header_of(path) in (header, None) and path != header]
 
 
@@ -57,31 +59,62 @@ def open_envi(data: Path | None, header_path: Path, wavelengths: Bands | None) -
     size = start + grid.height * row_bytes
     data = data or _find_data(header_path, size)
     source = RawSource(data.absolute(), start, dtype, (count, grid.height, grid.width), interleave)
-    if header.whole("file compression", 0):
-        source = _unpacked(source)
+    if header.whole("file compression", 0) or data.suffix.lower() == ".gz":
+        source = _unpacked(source, size + max(row_bytes, 2))
     if not size <= (actual := source.path.stat().st_size) < size + max(row_bytes, 2):
         raise HsmapError(
             f"{data} has {actual} bytes, but {header_path.name} describes {size}. "
             "Copy it again if it was cut short, or correct the header's size and data type."
         )
+    cube = Cube(
+        name=data.name,
+        grid=grid,
+        bands=Bands.named([""] * count),
+        source=source,
+        stored=np.arange(count),
+        layout=f"ENVI {interleave.upper()}",
+        files=(data.absolute(),),
+    )
+    return _described(cube, header, wavelengths)
+
+
+def with_header(image: Cube, path: Path, wavelengths: Bands | None) -> Cube:
+    """A GeoTIFF with what the ENVI header beside it adds, unless that header describes some other file."""
+    header_path = header_of(path)
+    if header_path is None:
+        return image
+    image = replace(image, files=(*image.files, header_path.absolute()))
+    if image.bands.spectral or any(p.suffix.lower() in DATA_SUFFIXES for p in data_files_of(header_path)):
+        return image
+    header = read_header(header_path)
+    size = len(image.bands), image.grid.height, image.grid.width
+    if any(header.whole(key, own) != own for key, own in zip(("bands", "lines", "samples"), size, strict=True)):
+        notice(f"{header_path} describes an image of another size than {path.name}, so it is not used.")
+        return image
+    if not image.grid.georeferenced and "samples" in header.fields:
+        image = replace(image, grid=header.grid())
+    return _described(image, header, wavelengths)
+
+
+def _described(cube: Cube, header: Header, wavelengths: Bands | None) -> Cube:
+    """The cube with the header's bands, gains, scale and no-data value. A gain of the cube's own stands."""
+    count = len(cube.bands)
     bands = wavelengths if wavelengths and len(wavelengths) == count else _bands(header, count)
-    good = header.numbers("bbl", count)
+    good, nodata = header.numbers("bbl", count), header.number("data ignore value")
+    cube = replace(
+        cube,
+        bands=bands if good is None else bands.without(good == 0),
+        files=(*cube.files, header.path.absolute()),
+        nodata=cube.nodata if nodata is None else nodata,
+    )
+    if np.any(np.not_equal(cube.gain, 1)):
+        return cube
     gain, offset = (header.numbers(f"data {key} values", count) for key in ("gain", "offset"))
     scale = header.number("reflectance scale factor") or 1.0
     if not 0 < scale < np.inf:
         raise header.refusal(f"'reflectance scale factor' cannot be {scale:g}")
-    return Cube(
-        name=data.name,
-        grid=grid,
-        bands=bands if good is None else bands.without(good == 0),
-        source=source,
-        stored=np.arange(count),
-        layout=f"ENVI {interleave.upper()}",
-        files=(data.absolute(), header_path.absolute()),
-        gain=1.0 if gain is None else gain,
-        offset=0.0 if offset is None else offset,
-        scale=scale,
-        nodata=header.number("data ignore value"),
+    return replace(
+        cube, gain=1.0 if gain is None else gain, offset=cube.offset if offset is None else offset, scale=scale
     )
 
 
@@ -91,9 +124,7 @@ def _bands(header: Header, count: int) -> Bands:
         raise HsmapError(
             f"{header.path} lists {len(centres)} wavelengths for {count} bands. Correct it, or pass --wavelengths."
         )
-    other_unit = header.fields.get("wavelength units", "").lower() in ("wavenumber", "ghz", "mhz", "index")
-    bands = None if centres is None or other_unit else bands_from(centres, header.numbers("fwhm"))
-    return bands or bands_from_names(names if len(names) == count else [""] * count)
+    return header.bands() or bands_from_names(names if len(names) == count else [""] * count)
 
 
 def _find_data(header: Path, size: int) -> Path:
@@ -107,14 +138,15 @@ def _find_data(header: Path, size: int) -> Path:
     return found[0]
 
 
-def _unpacked(source: RawSource) -> RawSource:
+def _unpacked(source: RawSource, most: int) -> RawSource:
     """Gzip cannot be read by windows, so the cube is unpacked to a temporary file that lives as long as it."""
     folder = tempfile.mkdtemp(prefix="hsmap-")
     unpacked = replace(source, path=Path(folder, source.path.name))
     weakref.finalize(unpacked, shutil.rmtree, folder, ignore_errors=True)
     try:
         with gzip.open(source.path) as packed, unpacked.path.open("wb") as file:
-            shutil.copyfileobj(packed, file)
+            while file.tell() < most and (piece := packed.read(1 << 20)):
+                file.write(piece)
     except (OSError, EOFError, zlib.error) as error:
         raise HsmapError(f"{source.path} cannot be unpacked ({error}). Copy it again, or make room.") from None
     return unpacked
@@ -126,7 +158,9 @@ def envi_files(path: Path) -> list[Path]:
     if (own := header_of(path)) and own != header:
         header = own
     beside = data_files_of(header) if header.exists() else []
-    if others := [p for p in beside if p.name != path.name and p.suffix.lower() in DATA_SUFFIXES]:
+    if others := [
+        p for p in beside if p.name != path.name and (p.suffix.lower() in DATA_SUFFIXES or not path.exists())
+    ]:
         raise HsmapError(f"Writing {path} would replace {header}, which belongs to {others[0]}. Choose another name.")
     return [path, header]
 

@@ -12,9 +12,11 @@ from rasterio import Env
 from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
+from hsmap.core.bands import Bands
 from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, about, notice
 from hsmap.io.files import read_lines
+from hsmap.io.wavelengths import bands_from
 
 LARGEST_HEADER = 4 << 20
 # Per datum, the EPSG codes of its degrees and of "zone 0" of its northern and southern UTM zones.
@@ -67,6 +69,15 @@ class Header:
         if not 0 <= value < 2**53 or value % 1:
             raise self.refusal(f"'{key}' cannot be {value:g}")
         return int(value)
+
+    def bands(self) -> Bands | None:
+        """The bands in `wavelength`, or None if it lists none or they are not wavelengths."""
+        centres, fwhm = self.numbers("wavelength"), self.numbers("fwhm")
+        unit = self.fields.get("wavelength units", "").lower()
+        if centres is None or unit in ("wavenumber", "ghz", "mhz", "index"):
+            return None
+        factor = 10 if unit.startswith("angstrom") else 1
+        return bands_from(centres / factor, None if fwhm is None else fwhm / factor)
 
     def grid(self) -> Grid:
         """The grid in `map info`: turned anticlockwise about a tie pixel, whose corner 1,1 is the image's."""

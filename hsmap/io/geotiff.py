@@ -1,5 +1,6 @@
 """GeoTIFF, and whatever else GDAL opens."""
 
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -17,13 +18,16 @@ from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
 from hsmap.core.grid import Grid, Window
 from hsmap.errors import HsmapError
-from hsmap.io.raw import MAPPED_BYTES, Store, copy_bands
-from hsmap.io.tile_cache import Tile, cached_tile
+from hsmap.io.raw import Store
+from hsmap.io.tile_cache import Tile
+from hsmap.io.tiled import TiledSource, version_of
 from hsmap.io.wavelengths import bands_from, bands_from_names
 
 CACHE_BYTES = 32 << 20  # GDAL's default grows with the machine's memory
-SMALLEST_TILE, HUGE_TILE = 8 << 20, 48 << 20
+HUGE_TILE = 48 << 20
 MISREAD_DRIVERS = ("HDF5Image", "netCDF", "Zarr")  # GDAL takes these cubes' rows for bands
+CENTRE_TAGS = ("wavelength", "wavelengths", "central_wavelength", "centralwavelength", "central_wavelength_um")
+_NUMBER = re.compile(r"(?<![\w.])\d+\.?\d*(?:[eE][+-]?\d+)?")
 _handles = threading.local()  # each worker thread keeps its last file open
 _decoding_huge = threading.Lock()
 
@@ -36,44 +40,18 @@ def gdal_settings() -> rasterio.Env:
 
 
 @dataclass(frozen=True, eq=False)
-class GdalSource:
-    path: Path
-    version: tuple[int, int]  # the file's time and size, so that a changed file is not read from the cache
-    dtype: np.dtype
-    image: Window
-    tile: tuple[int, int]  # one or more of the file's own blocks
+class GdalSource(TiledSource):
     indexes: np.ndarray  # GDAL's numbers of the bands that hold data
     by_pixel: bool
     alpha: int | None
     masked: bool
 
-    def read(self, window: Window, bands: np.ndarray) -> np.ndarray:
-        values = np.empty((len(bands), *window.shape), np.float32)
-        top, left = window.row % self.tile[0], window.column % self.tile[1]
-        reach = Window(window.row - top, window.column - left, window.height + top, window.width + left)
-        for corner in reach.split(*self.tile):
-            area = Window(corner.row, corner.column, *self.tile).overlap(self.image)
-            tile, part = self._tile(area, bands), window.overlap(area)
-            out, inside = values[:, *part.within(window).slices], part.within(area).slices
-            step = max(1, MAPPED_BYTES * len(self.indexes) // tile.nbytes)
-            for i in range(0, len(bands), step):
-                copy_bands(tile.values[:, *inside], bands[i : i + step], out[i : i + step])
-            if tile.shown is not None:
-                out += np.where(tile.shown[inside], np.float32(0), np.float32(np.nan))
-        return values
-
-    def _tile(self, area: Window, bands: np.ndarray) -> Tile:
+    def decode(self, tile: Tile, area: Window, bands: np.ndarray) -> None:
         try:
-            tile = cached_tile((self.path, self.version, area), (len(self.indexes), *area.shape), self.dtype)
-            with tile.filling:
-                if not tile.has[bands].all():
-                    # Interleaved by pixel, all bands are decoded to get any.
-                    self._decode(tile, area, np.arange(len(tile.has)) if self.by_pixel else bands[~tile.has[bands]])
+            # Interleaved by pixel, all bands are decoded to get any.
+            self._decode(tile, area, np.arange(len(tile.has)) if self.by_pixel else bands)
         except RasterioError as error:
-            raise HsmapError(f"{self.path} is damaged ({error.__cause__ or error}). Copy it again.") from None
-        except OSError as error:
-            raise HsmapError(f"The temporary folder failed: {error.strerror}. Make room, or set TMPDIR.") from None
-        return tile
+            raise self.damaged(error.__cause__ or error) from None
 
     def _decode(self, tile: Tile, area: Window, bands: np.ndarray) -> None:
         # GDAL holds a tile both packed and unpacked, so huge ones are taken one at a time and let go.
@@ -96,13 +74,6 @@ def _ranges(window: Window) -> tuple[tuple[int, int], ...]:
     return tuple((side.start, side.stop) for side in window.slices)
 
 
-def _tile_shape(dataset: Any) -> tuple[int, int]:
-    """The file's own block, repeated until it is worth a call to GDAL."""
-    rows, columns = dataset.block_shapes[0]
-    repeats = max(1, SMALLEST_TILE // (rows * columns * dataset.count * np.dtype(dataset.dtypes[0]).itemsize))
-    return (rows * repeats, columns) if columns >= dataset.width else (rows, columns * repeats)
-
-
 def open_gdal(path: Path) -> Cube:
     try:
         dataset = rasterio.open(path)
@@ -112,18 +83,19 @@ def open_gdal(path: Path) -> Cube:
         ) from None
     with dataset:
         roles = dict(zip(dataset.indexes, dataset.colorinterp, strict=True))
-        tags = {i: {key.lower(): value for key, value in dataset.tags(i).items()} for i in roles}
-        alpha = next((i for i in roles if roles[i] == ColorInterp.alpha and "wavelength" not in tags[i]), None)
+        alpha = next(
+            (i for i in roles if roles[i] == ColorInterp.alpha and "wavelength" not in _tags(dataset, i)), None
+        )
         indexes = np.array([i for i in roles if i != alpha], int)
         if not len(indexes) or "complex" in dataset.dtypes[0] or dataset.driver in MISREAD_DRIVERS:
             raise HsmapError(f"{path} is in a format that is not read. Export the cube as GeoTIFF or ENVI.")
-        descriptions = dataset.descriptions
-        bands = _bands([tags[i] for i in indexes], [descriptions[i - 1] or "" for i in indexes])
+        bands = _bands(dataset, indexes.tolist())
         masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0] and alpha is None
         grid = Grid(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
+        dtype, shape = np.result_type(*set(dataset.dtypes)), (len(indexes), grid.height, grid.width)
         source = GdalSource(
-            path.absolute(), (path.stat().st_mtime_ns, path.stat().st_size), np.result_type(*set(dataset.dtypes)),
-            grid.window, _tile_shape(dataset), indexes, dataset.interleaving == Interleaving.pixel, alpha, masked,
+            path.absolute(), version_of(path), dtype, shape, dataset.block_shapes[0],
+            indexes, dataset.interleaving == Interleaving.pixel, alpha, masked,
         )  # fmt: skip
         kind = "GeoTIFF" if dataset.driver == "GTiff" else dataset.driver
         return Cube(
@@ -140,16 +112,28 @@ def open_gdal(path: Path) -> Cube:
         )
 
 
-def _bands(tags: list[dict[str, str]], descriptions: list[str]) -> Bands:
-    def numbers(*keys: str) -> list[float]:
-        try:
-            return [float(next(band[key] for key in keys if key in band).split()[0]) for band in tags]
-        except (StopIteration, ValueError, IndexError):
-            return []
+def _tags(dataset: Any, band: int, domain: str | None = None) -> dict[str, str]:
+    return {key.lower(): value for key, value in dataset.tags(band, domain).items()}
 
-    centres = numbers("wavelength", "central_wavelength", "centralwavelength", "central_wavelength_um")
-    bands = bands_from(centres, numbers("fwhm", "wavelengthfwhm", "fwhm_um")) or bands_from_names(descriptions)
-    return bands.without(np.array([band.get("bbl") == "0" for band in tags]))
+
+def _bands(dataset: Any, indexes: list[int]) -> Bands:
+    """Wavelengths from the bands' tags, else from a list in the file's tags, else from the bands' names."""
+    own, whole = [_tags(dataset, i) for i in indexes], _tags(dataset, 0, "ENVI") | _tags(dataset, 0)
+
+    def numbers(tags: list[dict[str, str]], *keys: str) -> list[float]:
+        texts = [next((band[key] for key in keys if key in band), "") for band in tags]
+        found = [float(number) for text in texts for number in _NUMBER.findall(text)]
+        return found if len(found) == len(indexes) else []
+
+    def spectral(tags: list[dict[str, str]]) -> Bands | None:
+        return bands_from(numbers(tags, *CENTRE_TAGS), numbers(tags, "fwhm", "wavelengthfwhm", "fwhm_um"))
+
+    descriptions = dataset.descriptions
+    named = bands_from_names([descriptions[i - 1] or whole.get(f"band_{i}", "") for i in indexes])
+    bands = spectral(own) or spectral([whole]) or named
+    if not bands.spectral:  # GDAL rounds these, so they come last
+        bands = spectral([_tags(dataset, i, "IMAGERY") for i in indexes]) or named
+    return bands.without(np.array(numbers([whole], "bbl") or [band.get("bbl") != "0" for band in own]) == 0)
 
 
 @contextmanager

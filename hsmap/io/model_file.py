@@ -9,7 +9,7 @@ import numpy as np
 
 from hsmap.errors import HsmapError, about
 from hsmap.io import records
-from hsmap.io.files import PathName, existing
+from hsmap.io.files import PathName, existing, opened
 from hsmap.io.staging import staged
 from hsmap.model.model import Model
 
@@ -20,7 +20,12 @@ CHECKED_PROBES = 8
 
 
 def is_model_file(path: Path) -> bool:
-    return path.suffix.lower() == ".hsmap" or (path.stat().st_size < LARGEST_UNPACKED and zipfile.is_zipfile(path))
+    """By its ending or its first entry: other zips, and raw pixels that happen to end like one, are not."""
+    if path.suffix.lower() == ".hsmap" or not path.is_file():
+        return path.is_file()
+    with about(path), opened(path) as file:
+        start = file.read(30 + len(RECORD))
+    return start.startswith(b"PK") and start.endswith(RECORD.encode())
 
 
 def write_model(model: Model, path: Path) -> None:

@@ -21,9 +21,7 @@ _NUMBER = re.compile(r"(band|index|channel)?\W*(no|nr|number|num|id)?\W*", re.IG
 def read_wavelengths(path: Path) -> Bands:
     """One row or one column of wavelengths, perhaps beside band numbers and widths; or an ENVI header."""
     if path.suffix.lower() == ".hdr":
-        header = read_header(path)
-        centres = header.numbers("wavelength")
-        found = {"": None if centres is None else bands_from(centres, header.numbers("fwhm"))}
+        found = {"": read_header(path).bands()}
     else:
         with open_sheet(path) as sheet:
             found = _candidates(list(islice(sheet.rows(), MOST_BANDS + 2)), sheet.delimiter)

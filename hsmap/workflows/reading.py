@@ -8,9 +8,9 @@ from hsmap.core.calibration import Calibration
 from hsmap.core.cube import Cube
 from hsmap.core.settings import one_or_more
 from hsmap.errors import HsmapError
+from hsmap.io.arrays import array_cube
 from hsmap.io.cubes import Wavelengths, read_cube
 from hsmap.io.files import PathName
-from hsmap.workflows.labelled import array_cube
 
 if TYPE_CHECKING:
     import xarray
@@ -28,7 +28,9 @@ class Reading(TypedDict, total=False):
 
 
 def open_cube(cube: CubeLike, **reading: Unpack[Reading]) -> Cube:
-    """Open an ENVI or GeoTIFF file, or wrap a DataArray. No pixel is read yet, and nothing is rescaled by guess.
+    """Open an ENVI, GeoTIFF, NEON HDF5, NetCDF or Zarr cube, or wrap a DataArray.
+
+    No pixel is read yet, and nothing is rescaled by guess.
 
     calibration: the result of `calibrate`, or its file; applied while reading.
     wavelengths: band centres in nm or micrometres, in the file's order, or a file that lists them.

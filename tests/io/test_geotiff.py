@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio.enums import ColorInterp
 
 import hsmap
 from hsmap.core.grid import Window
-from hsmap.io import geotiff as reader
-from hsmap.io import tile_cache
-from tests.makers import geotiff
+from hsmap.io import tile_cache, tiled
+from tests.makers import braces, envi, geotiff
 
 NM = [450.0, 550.0, 670.0, 705.0, 800.0]
 STORED = np.random.default_rng(0).integers(1, 5000, (5, 50, 70)).astype("u2")
@@ -20,7 +20,7 @@ LAYOUTS = [{}, {"interleave": "band"}, {"tiled": True, "blockxsize": 16, "blocky
 def test_any_window_of_any_bands_reads_right_through_a_small_cache(
     tmp_path_factory, monkeypatch, layout, row, column, height, width, bands
 ):
-    monkeypatch.setattr(reader, "SMALLEST_TILE", 3000)
+    monkeypatch.setattr(tiled, "SMALLEST_TILE", 3000)
     monkeypatch.setattr(tile_cache, "MOST_TILES", 2)
     cube = hsmap.open_cube(geotiff(tmp_path_factory.mktemp("tif") / "x.tif", STORED, NM, **layout))
     window = Window(row, column, height, width).overlap(cube.grid.window)
@@ -69,3 +69,48 @@ def test_a_file_cut_short_is_refused_not_read_as_zeros(tmp_path):
     path.write_bytes(path.read_bytes()[:20_000])
     with pytest.raises(hsmap.HsmapError, match="damaged"):
         hsmap.open_cube(path).to_xarray().compute()
+
+
+def test_a_header_beside_a_geotiff_gives_its_wavelengths_and_is_kept_safe(tmp_path):
+    envi(tmp_path / "x.img", STORED, NM, bbl="{1,1,0,1,1}", reflectance_scale_factor=10000, file_type="TIFF").unlink()
+    geotiff(tmp_path / "x.tif", STORED)
+    for name in ("x.tif", "x.hdr"):
+        array = hsmap.open_cube(tmp_path / name).to_xarray()
+        assert array.wavelength.values.tolist() == NM
+        np.testing.assert_allclose(array, STORED / np.array([1e4, 1e4, np.nan, 1e4, 1e4])[:, None, None], rtol=1e-6)
+    with pytest.raises(hsmap.HsmapError, match=r"belongs to .*x\.tif"):
+        hsmap.write(hsmap.open_cube(geotiff(tmp_path / "y.tif", STORED)), tmp_path / "x.img", overwrite=True)
+
+
+def test_the_header_of_another_cube_is_not_a_geotiff_s(tmp_path):
+    envi(tmp_path / "x.bil", STORED, NM, reflectance_scale_factor=10000)
+    cube = hsmap.open_cube(geotiff(tmp_path / "x.tif", STORED))
+    assert (cube.bands.spectral, cube.scale) == (False, 1)
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        lambda file: file.update_tags(wavelength=braces(NM)),
+        lambda file: file.update_tags(ns="ENVI", wavelength=str([w / 1000 for w in NM])),
+        lambda file: file.update_tags(**{f"Band_{i}": f"{w} Nanometers" for i, w in enumerate(NM, 1)}),
+        lambda file: [file.update_tags(i, "IMAGERY", CENTRAL_WAVELENGTH_UM=w / 1000) for i, w in enumerate(NM, 1)],
+        lambda file: setattr(file, "descriptions", ["Blue-450", "Green-550", "Red-670", "Red edge-705", "NIR 800"]),
+    ],
+)
+def test_wavelengths_are_found_wherever_an_export_puts_them(tmp_path, tag):
+    with rasterio.open(geotiff(tmp_path / "x.tif", STORED), "r+") as file:
+        tag(file)
+    assert hsmap.info(tmp_path / "x.tif")["wavelengths"] == NM
+
+
+def test_a_vrt_reads_as_its_source_and_protects_it(tmp_path):
+    rasterio.shutil.copy(geotiff(tmp_path / "x.tif", STORED, NM), tmp_path / "x.vrt", driver="VRT")
+    cube = hsmap.open_cube(tmp_path / "x.vrt")
+    assert cube.bands.wavelengths.tolist() == NM
+    np.testing.assert_array_equal(cube.to_xarray(), STORED)
+    with pytest.raises(hsmap.HsmapError, match="is an input"):
+        hsmap.write(cube, tmp_path / "x.tif", overwrite=True)
+    (tmp_path / "x.tif").unlink()
+    with pytest.raises(hsmap.HsmapError, match=r"x\.tif"):
+        hsmap.info(tmp_path / "x.vrt")

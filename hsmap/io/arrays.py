@@ -1,0 +1,109 @@
+"""An xarray.DataArray as a cube."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from affine import Affine
+
+from hsmap.core.bands import Bands
+from hsmap.core.cube import Cube
+from hsmap.core.grid import Grid, Window
+from hsmap.errors import HsmapError
+from hsmap.io.wavelengths import bands_from, bands_from_names
+
+if TYPE_CHECKING:
+    import xarray
+
+UNEVEN = 0.1  # of a pixel
+
+
+@dataclass(frozen=True, eq=False)
+class ArraySource:
+    """Pixels in a numpy, Dask or lazily indexed array of bands by rows by columns."""
+
+    values: "xarray.Variable"
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.values.dtype
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        chunks = self.values.chunks
+        return (max(chunks[1]), max(chunks[2])) if chunks else (1, self.values.shape[2])
+
+    def read(self, window: Window, bands: np.ndarray) -> np.ndarray:
+        part = self.values[:, *window.slices]
+        if not np.array_equal(bands, np.arange(len(part))):
+            part = part[bands]
+        return np.array(part.compute(scheduler="synchronous").data, np.float32, order="C")
+
+
+def array_cube(array: "xarray.DataArray") -> Cube:
+    """A cube that reads from a DataArray, with its wavelengths and georeferencing."""
+    from rioxarray.exceptions import MissingSpatialDimensionError
+
+    try:
+        y, x = array.rio.y_dim, array.rio.x_dim
+        array = array.expand_dims("band") if array.ndim == 2 else array
+        (dim,) = (name for name in array.dims if name not in (y, x))
+    except (MissingSpatialDimensionError, ValueError):
+        raise HsmapError(f"The array has dims {array.dims}. Give it the dims (wavelength, y, x).") from None
+    inputs = [*array.encoding.get("inputs", []), *filter(None, [array.encoding.get("source")])]
+    return Cube(
+        name="The array",
+        grid=_grid(array),
+        bands=_bands(array, dim),
+        source=ArraySource(array.variable.transpose(dim, y, x)),
+        stored=np.arange(array.sizes[dim]),
+        layout="xarray",
+        files=tuple(map(Path, inputs)),
+        gain=array.attrs.get("scale_factor", 1.0),
+        offset=array.attrs.get("add_offset", 0.0),
+        scale=float(array.attrs.get("reflectance_scale_factor", 1.0)),
+        nodata=None if array.rio.nodata is None else float(array.rio.nodata),
+    )
+
+
+def _bands(array: "xarray.DataArray", dim: Any) -> Bands:
+    along = {str(name).lower(): coord.values for name, coord in array.coords.items() if coord.dims == (dim,)}
+    names = along.get(str(dim).lower(), np.arange(array.sizes[dim]))
+    centres = along.get("wavelength", along.get("wavelengths", names))
+    bands = bands_from(centres, along.get("fwhm")) if centres.dtype.kind in "fiu" else None
+    if bands is None:
+        described = np.atleast_1d(names if names.dtype.kind in "OUT" else array.attrs.get("long_name", array.name))
+        bands = bands_from_names(
+            [str(n or "") for n in described] if len(described) == len(names) else [""] * len(names)
+        )
+    return bands.without(along["good"] == 0) if "good" in along else bands
+
+
+def _grid(array: "xarray.DataArray") -> Grid:
+    rio = array.rio
+    if "transform" in getattr(array.coords.get("column"), "attrs", {}):
+        columns, rows = array["column"].values, array["row"].values
+        across, down = (int(v[1] - v[0]) if len(v) > 1 else 1 for v in (columns, rows))
+        corner = Affine.translation(columns[0] + (1 - across) / 2, rows[0] + (1 - down) / 2)
+        transform = Affine(*array["column"].attrs["transform"]) @ corner @ Affine.scale(across, down)
+    else:
+        transform = rio.transform()
+        if transform.is_rectilinear and min(rio.shape) > 1 and {rio.x_dim, rio.y_dim} <= set(array.coords):
+            left, width = _axis(array[rio.x_dim], transform.c, transform.a)
+            top, height = _axis(array[rio.y_dim], transform.f, transform.e)
+            transform = Affine(width, 0, left, 0, height, top)
+    return Grid(rio.width, rio.height, transform, rio.crs)
+
+
+def _axis(coordinate: "xarray.DataArray", edge: float, step: float) -> tuple[float, float]:
+    """The first edge and the step. Slicing leaves the stored ones stale, but otherwise they are the more exact."""
+    centres, places = coordinate.values.astype(float), np.arange(coordinate.size) + 0.5
+    rounding = np.spacing(np.abs(coordinate.values).max())
+    if np.abs(edge + step * places - centres).max() <= 1e-4 * abs(step) + rounding:
+        return edge, step
+    step = (centres[-1] - centres[0]) / (len(centres) - 1)
+    edge = centres[0] - step / 2
+    if not np.abs(edge + step * places - centres).max() < UNEVEN * abs(step) + rounding:
+        raise HsmapError(f"The {coordinate.name} coordinates are not evenly spaced. Resample to a regular grid.")
+    return float(edge), float(step)
