@@ -31,7 +31,9 @@ def with_companions(*sources: object) -> list[Path]:
     """The files behind those of these inputs that are paths, which no output may replace."""
     paths = [Path(source).expanduser().absolute() for source in sources if isinstance(source, str | PathLike)]
     shapefiles = [path for path in paths if path.suffix.lower() == ".shp"]
-    return paths + [path.with_suffix(part) for path in shapefiles for part in SHAPEFILE_PARTS]
+    return paths + [
+        path.with_suffix(part) for path in shapefiles for usual in SHAPEFILE_PARTS for part in (usual, usual.upper())
+    ]
 
 
 @contextmanager

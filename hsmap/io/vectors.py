@@ -2,15 +2,17 @@
 
 import re
 import warnings
+import zipfile
 from pathlib import Path
 from typing import TypeAlias
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
-from pyproj.exceptions import CRSError
+from pyproj.exceptions import CRSError, ProjError
 
 from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, about, listed
@@ -18,7 +20,8 @@ from hsmap.io.files import PathName, existing
 from hsmap.io.tables import SHEET_SUFFIXES, VECTOR_DRIVERS, as_numbers, read_table
 
 Vector: TypeAlias = PathName | gpd.GeoDataFrame
-COORDINATES = [("lon|long|longitude|lng", "lat|latitude"), ("x|easting|east|centre_x", "y|northing|north|centre_y")]
+COORDINATES = [("lon|long|longitude|lng", "lat|latitude"), ("x|easting|east", "y|northing|north")]
+_COORDINATE = r"((gps|utm|point|centre|center|decimal)[\W_]*)?({})([\W_]+(dd|deg|degrees|m|utm|wgs\W?84))?\W*"
 MOST_GEOPACKAGE_COLUMNS = 1990
 
 
@@ -28,22 +31,37 @@ def read_vector(path: Path, key: str | None = None) -> gpd.GeoDataFrame:
         table = read_table(path, key=key)
         with about(path):
             return _points(table)
+    if path.suffix.lower() == ".shp" and not {".dbf", ".shx"} <= _endings_beside(path):
+        raise HsmapError(f"{path} lacks its .dbf or .shx file. Copy all the files of that name together.")
     try:
-        layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
+        source = _in_archive(path) if path.suffix.lower() == ".zip" else path
+        layers = [name for name, geometry in pyogrio.list_layers(source) if geometry]
         if len(layers) > 1 and key:
-            fields = {name: pyogrio.read_info(path, layer=name)["fields"] for name in layers}
+            fields = {name: pyogrio.read_info(source, layer=name)["fields"] for name in layers}
             layers = [name for name in layers if key.casefold() in map(str.casefold, fields[name])] or layers
         if not layers:
             raise DataLayerError
         if len(layers) > 1 and path.suffix.lower() not in (".kml", ".kmz"):  # whose layers are mere folders
             raise HsmapError(f"{path} has several layers ({listed(layers)}). Export the one you need to its own file.")
-        frames = [gpd.read_file(path, layer=name, fid_as_index=True, on_invalid="fix") for name in layers]
-    except (DataSourceError, DataLayerError):
+        frames = [gpd.read_file(source, layer=name, fid_as_index=True, on_invalid="fix") for name in layers]
+    except (DataSourceError, DataLayerError, zipfile.BadZipFile, UnicodeError):
         raise HsmapError(
             f"{path} is not a readable vector file. Give a GeoPackage, Shapefile, GeoJSON or KML."
         ) from None
     frame = pd.concat(frames) if len(frames) > 1 else frames[0]
     return frame.reset_index(drop=key != "fid" or key in frame)
+
+
+def _endings_beside(path: Path) -> set[str]:
+    return {other.suffix.lower() for other in path.parent.iterdir() if other.stem == path.stem}
+
+
+def _in_archive(path: Path) -> Path | str:
+    """Where the shapefiles of a zip are. GDAL looks only at its top, and people zip the folder."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name]
+    folders = {name.rpartition("/")[0] for name in names}
+    return f"/vsizip/{path.absolute().as_posix()}/{folders.pop()}".rstrip("/") if len(folders) == 1 else path
 
 
 def place(source: Vector, grid: Grid, crs: str | None = None, key: str | None = None) -> gpd.GeoDataFrame:
@@ -62,6 +80,11 @@ def place(source: Vector, grid: Grid, crs: str | None = None, key: str | None = 
             raise HsmapError(f"--plots-crs '{crs}' is not known. Write it like EPSG:32633.") from None
         frame = frame.set_geometry(frame.force_2d())
         frame = _reprojected(frame, grid) if grid.crs else _in_own_units(frame, grid)
+    # CAD drawings and paths in Google Earth outline a plot with a closed line.
+    rings = (frame.geom_type == "LineString") & frame.is_closed & (frame.count_coordinates() > 3)
+    frame.loc[rings, "geometry"] = gpd.GeoSeries(
+        [shapely.Polygon(line) for line in frame.geometry[rings]], frame.index[rings], frame.crs
+    )
     broken = ~frame.is_valid & frame.geometry.notna()
     frame.loc[broken, "geometry"] = shapely.make_valid(frame.geometry[broken].values, method="structure")
     return frame
@@ -93,7 +116,12 @@ def _reprojected(frame: gpd.GeoDataFrame, grid: Grid) -> gpd.GeoDataFrame:
         raise HsmapError("it has no coordinate system. Name it with --plots-crs, like EPSG:32633.")
     if frame.crs.is_geographic and (abs(frame.total_bounds) > [360, 90, 360, 90]).any():
         raise HsmapError("its coordinates are not degrees, as it claims. Name their system with --plots-crs.")
-    return frame.to_crs(grid.crs)
+    try:
+        return frame.to_crs(grid.crs)
+    except ProjError:
+        raise HsmapError(
+            "its coordinates cannot be turned into the cube's. Check both CRSs, and --plots-crs."
+        ) from None
 
 
 def _in_own_units(frame: gpd.GeoDataFrame, grid: Grid) -> gpd.GeoDataFrame:
@@ -106,10 +134,12 @@ def _in_own_units(frame: gpd.GeoDataFrame, grid: Grid) -> gpd.GeoDataFrame:
 
 def _points(table: pd.DataFrame) -> gpd.GeoDataFrame:
     for patterns in COORDINATES:
-        x, y = ([name for name in table if re.fullmatch(p, str(name), re.IGNORECASE)] for p in patterns)
+        x, y = (
+            [name for name in table if re.fullmatch(_COORDINATE.format(p), str(name), re.IGNORECASE)] for p in patterns
+        )
         if x and y:
             east, north = as_numbers(table[x[0]]), as_numbers(table[y[0]])
             points = shapely.points(east, north)
-            points[pd.isna(east + north)] = None
+            points[~np.isfinite(east + north)] = None
             return gpd.GeoDataFrame(table, geometry=points, crs=4326 if patterns == COORDINATES[0] else None)
     raise HsmapError("it has no coordinates. Name two columns longitude and latitude, or x and y.")
