@@ -29,8 +29,7 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bo
 def staged(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool) -> Iterator[list[Path]]:
     """Yield a scratch path for each output, all in one folder, and move them into place on success.
 
-    The first output moves last, so once it is there its companions are too. An output that was not
-    written is removed, as it would describe an earlier result.
+    An output that was not written is removed, as it would describe an earlier result.
     """
     check_outputs(outputs, inputs, overwrite)
     main = outputs[0]
@@ -40,13 +39,7 @@ def staged(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool) -> 
         with tempfile.TemporaryDirectory(prefix=prefix, dir=main.parent, ignore_cleanup_errors=True) as folder:
             drafts = [Path(folder, f"{i}.partial") for i in range(len(outputs))]
             yield drafts
-            for draft, path in reversed(list(zip(drafts, outputs, strict=True))):
-                if draft.exists():
-                    draft.replace(path)
-                else:
-                    path.unlink(missing_ok=True)
-                for suffix in STALE_COMPANIONS:
-                    path.with_name(path.name + suffix).unlink(missing_ok=True)
+            _move_into_place(drafts, outputs)
     except OSError as error:
         raise HsmapError(
             f"{main} could not be written: {error.strerror or error}. "
@@ -54,3 +47,30 @@ def staged(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool) -> 
         ) from None
     for leftover in main.parent.glob(glob.escape(prefix) + "*"):  # from runs that were killed
         shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _move_into_place(drafts: Sequence[Path], outputs: Sequence[Path]) -> None:
+    """Move all or none. The first output moves last, so once it is there its companions are too."""
+    earlier = {
+        path: draft.with_suffix(".earlier") for draft, path in zip(drafts, outputs, strict=True) if path.exists()
+    }
+    for path, kept in earlier.items():
+        with contextlib.suppress(OSError):  # not every file system has links
+            kept.hardlink_to(path)
+    try:
+        for draft, path in reversed(list(zip(drafts, outputs, strict=True))):
+            if draft.exists():
+                draft.replace(path)
+            else:
+                path.unlink(missing_ok=True)
+    except BaseException:  # Ctrl-C, or a file that QGIS holds open
+        for path in outputs:
+            with contextlib.suppress(OSError):
+                if path in earlier:
+                    earlier[path].replace(path)
+                else:
+                    path.unlink()
+        raise
+    for path in outputs:
+        for suffix in STALE_COMPANIONS:
+            path.with_name(path.name + suffix).unlink(missing_ok=True)
