@@ -1,9 +1,10 @@
 """The audited join of plots to a lab table."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import date as Date
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -34,14 +35,20 @@ def date_column(table: pd.DataFrame) -> str | None:
     return next((name for name in found if name.casefold() == "date"), found[0] if found else None)
 
 
+def read_lab(table: Table, id: str, sheet: str | None) -> tuple[str, pd.DataFrame, str]:
+    """A lab table's name for messages, its rows, and its own spelling of the id column."""
+    name = "The lab table" if isinstance(table, pd.DataFrame) else str(table)
+    lab = table if isinstance(table, pd.DataFrame) else read_table(existing(table), sheet=sheet, key=id)
+    with about(name):
+        return name, lab, find_column(lab, id, "--id")
+
+
 def lab_values(
     ids: Sequence[str], table: Table, id: str, date: str | None = None, sheet: str | None = None
 ) -> pd.DataFrame:
     """The table's other columns, with one row for each of `ids`; empty where a plot has no sample."""
-    name = "The lab table" if isinstance(table, pd.DataFrame) else str(table)
-    lab = table if isinstance(table, pd.DataFrame) else read_table(existing(table), sheet=sheet, key=id)
+    name, lab, key = read_lab(table, id, sheet)
     with about(name):
-        key = find_column(lab, id, "--id")
         lab = pd.DataFrame(lab).drop(columns="geometry", errors="ignore").assign(**{key: as_text(lab[key])})
         if nameless := int((lab[key] == "").sum()):
             notice(f"{name}: {nameless} of its rows have no {key} and are left out.")
@@ -83,9 +90,9 @@ def _averaging(column: pd.Series) -> str | Callable[[pd.Series], str | None]:
     return lambda cells: "; ".join(dict.fromkeys(c for c in as_text(cells) if c.casefold() not in MISSING)) or None
 
 
-def _loosely(id: str) -> str:
+def loosely(id: str) -> str:
     """What `001`, `1` and `1.0` have in common, as do `P 01` and `p1`."""
-    text = re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(id.casefold().split()))
+    text = re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(unicodedata.normalize("NFKC", id).casefold().split()))
     return re.sub(r"(?<![\d.,])0+(?=\d)|(?<=\D) | (?=\D)", "", text)
 
 
@@ -93,10 +100,10 @@ def _matches(lab_ids: Sequence[str], plot_ids: Sequence[str]) -> dict[str, str]:
     """The plot that each lab id means: the one spelt the same, or else the only one that is spelt alike."""
     alike: dict[str, list[str]] = {}
     for plot in dict.fromkeys(plot_ids):
-        alike.setdefault(_loosely(plot), []).append(plot)
+        alike.setdefault(loosely(plot), []).append(plot)
     found = {}
     for id in lab_ids:
-        candidates = alike.get(_loosely(id), [])
+        candidates = alike.get(loosely(id), [])
         if len(candidates) > 1 and id not in candidates:
             raise HsmapError(
                 f"its id '{id}' could be any of the plots {listed(candidates)}. Spell it as the plot does."
@@ -107,6 +114,8 @@ def _matches(lab_ids: Sequence[str], plot_ids: Sequence[str]) -> dict[str, str]:
 
 
 def _readings(text: str, formats: Sequence[str]) -> Date | None:
+    if serial := re.fullmatch(r"([3-6]\d{4})(\.\d+)?", text):  # a spreadsheet's count of days
+        return Date(1899, 12, 30) + timedelta(int(serial[1]))
     text = re.sub(r"[\s./,-]+", "-", re.sub(r"[ T]\d\d?:\d\d.*", "", text.strip()))
     for pattern in formats:
         try:

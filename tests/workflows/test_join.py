@@ -49,3 +49,8 @@ def test_dates_are_picked_and_never_averaged(dates):
 def test_a_date_that_reads_both_ways_is_refused():
     with pytest.raises(hsmap.HsmapError, match="could be"):
         joined(["a"], "2026-06-07", plot=["a", "a"], Date=["06/07/2026", "07/06/2026"], cab=[10, 50])
+
+
+def test_a_spreadsheet_s_day_numbers_and_macos_accents_join():
+    lab = pd.DataFrame({"plot": ["Su\u0308d"] * 2, "date": [45446.0, 45488.0], "cab": [1.0, 2.0]})
+    assert lab_values(["S\u00fcd"], lab, "plot", "2024-07-15")["cab"].tolist() == [2]
