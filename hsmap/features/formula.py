@@ -14,7 +14,7 @@ from hsmap.core.bands import NEIGHBOUR_NM, Bands
 from hsmap.errors import HsmapError, choices, listed, notice
 from hsmap.features.indices import INDICES
 
-LONGEST, DEEPEST = 4000, 200
+LONGEST, DEEPEST, MOST_STEPS = 4000, 200, 20_000
 
 
 def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -67,11 +67,12 @@ class Formula:
         self.text, self.name = text, name or text
         self.uses_reflectance = False
         self._bands = bands
-        self._used: list[int] = []
+        self._used: set[int] = set()
+        self._steps = 0
         tree = self._parse(text)
         self.is_test = isinstance(tree, TESTS) or isinstance(getattr(tree, "op", None), ast.Not)
         self._root = self._bind(tree, 0)
-        self.needs = np.unique(np.array(self._used, int))
+        self.needs = np.array(sorted(self._used), int)
         if not len(self.needs):
             raise HsmapError(f"the formula '{text}' uses no band. Write wavelengths like R750.")
 
@@ -108,8 +109,9 @@ class Formula:
         )
 
     def _bind(self, node: ast.expr, depth: int) -> _Node:
-        if depth > DEEPEST:
-            raise HsmapError(f"a formula may nest {DEEPEST} operations at most. Simplify it.")
+        self._steps += 1  # a chain like a<b<c repeats b, so nested chains would double at each level
+        if depth > DEEPEST or self._steps > MOST_STEPS:
+            raise HsmapError(f"a formula may nest {DEEPEST} operations at most, of {MOST_STEPS} in all. Simplify it.")
 
         def call(function: Callable[..., Any], *arguments: ast.expr) -> _Call:
             return _Call(function, tuple(self._bind(argument, depth + 1) for argument in arguments))
@@ -160,14 +162,14 @@ class Formula:
         return self._term(inside, np.full(len(inside), 1 / len(inside)))
 
     def _term(self, bands: np.ndarray, weights: np.ndarray) -> _Term:
-        self._used.extend(bands)
+        self._used.update(bands.tolist())
         return _Term(bands, weights)
 
 
 def definition(text: str) -> tuple[str, str]:
     """The name and the formula in `mine=R750/R705-1`. Anything else names itself."""
-    if named := re.fullmatch(r"\s*([^=<>!]+?)\s*=(?!=)(.*)", text, re.DOTALL):
-        return named[1], named[2].strip()
+    if named := re.fullmatch(r"([^=<>!]+)=(?!=)(.*)", text.strip(), re.DOTALL):
+        return named[1].strip(), named[2].strip()
     text = text.strip()
     return (text.upper(),) * 2 if text.upper() in INDICES else (text, text)
 

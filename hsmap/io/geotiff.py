@@ -92,9 +92,10 @@ def open_gdal(path: Path) -> Cube:
         bands = _bands(dataset, indexes.tolist())
         masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0] and alpha is None
         grid = Grid(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
+        files = tuple(Path(name).absolute() for name in dataset.files)
         dtype, shape = np.result_type(*set(dataset.dtypes)), (len(indexes), grid.height, grid.width)
         source = GdalSource(
-            path.absolute(), version_of(path), dtype, shape, dataset.block_shapes[0],
+            path.absolute(), version_of(path, *files), dtype, shape, dataset.block_shapes[0],
             indexes, dataset.interleaving == Interleaving.pixel, alpha, masked,
         )  # fmt: skip
         kind = "GeoTIFF" if dataset.driver == "GTiff" else dataset.driver
@@ -105,7 +106,7 @@ def open_gdal(path: Path) -> Cube:
             source=source,
             stored=np.arange(len(indexes)),
             layout=f"{kind}, {'tiled' if dataset.block_shapes[0][1] < dataset.width else 'striped'}",
-            files=tuple(Path(name).absolute() for name in dataset.files),
+            files=files,
             gain=np.array(dataset.scales)[indexes - 1],
             offset=np.array(dataset.offsets)[indexes - 1],
             nodata=dataset.nodata,

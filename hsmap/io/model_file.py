@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -57,12 +56,15 @@ def load_model(path: PathName) -> Model:
         try:
             with zipfile.ZipFile(source) as archive:
                 model, expected = _unpack(archive)
+            if not model.recipe.names:
+                raise ValueError("it has no features")
             found = model.evaluate(model.probes[:CHECKED_PROBES]).values
             tolerance = 1e-2 * model.validation.observed.std() + 1e-5 * np.abs(expected)
             if found.shape != expected.shape or not len(found) or not np.all(np.abs(found - expected) <= tolerance):
                 raise ValueError("its predictions have changed")
-        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, ValueError, TypeError,
-                MemoryError, ArithmeticError, RuntimeError) as error:  # fmt: skip
+        except HsmapError:
+            raise
+        except Exception as error:  # a stranger's file can make zipfile, numpy or the model fail in any way
             raise HsmapError(
                 f"it is damaged, or is not an hsmap model ({error}). Give the file that `hsmap train` wrote."
             ) from None

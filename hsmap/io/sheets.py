@@ -80,12 +80,10 @@ def _cleaned(row: Row) -> Row:
 
 def _delimiter(lines: list[str]) -> str:
     """The delimiter that splits the most lines; a space for columns set apart by blanks."""
-    lines = [line[:10_000] for line in lines if line.strip() and not line.startswith("#")]
-
-    def splits(delimiter: str) -> int:
-        return sum(len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) > 1 for line in lines)
-
-    scores = {delimiter: splits(delimiter) for delimiter in DELIMITERS}
+    lines = [re.sub(r'"[^"]*"', "text", line) for line in lines if line.strip() and not line.startswith("#")]
+    scores = {delimiter: sum(delimiter in line for line in lines) for delimiter in DELIMITERS}
+    if len({line.count(",") for line in lines}) == 1 and scores[","] > max(scores[";"], scores["\t"]) > 0:
+        return ","  # and the others are in the text of some cells
     # A title with a comma in it must not outvote the semicolons of the table below it.
     best = next(d for d in DELIMITERS if scores[d] >= 0.6 * max(scores.values()))
     spaced = sum(len(words := line.split()) > 1 and all(w[-1].isdigit() for w in words) for line in lines)

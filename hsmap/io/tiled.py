@@ -16,9 +16,9 @@ SMALLEST_TILE = 8 << 20
 SMALLEST_READ = 1 << 20
 
 
-def version_of(path: Path) -> tuple[int, int]:
-    """The time and size of a file or a folder's files, so that a changed one is not read from the cache."""
-    states = [file.stat() for file in (path, *(path.rglob("*") if path.is_dir() else ()))]
+def version_of(*paths: Path) -> tuple[int, int]:
+    """The time and size of files and folders, so that changed ones are not read from the cache."""
+    states = [file.stat() for path in paths for file in (path, *path.rglob("*")) if file.exists()]
     return max(state.st_mtime_ns for state in states), sum(state.st_size for state in states)
 
 

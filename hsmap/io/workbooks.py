@@ -61,7 +61,8 @@ def write_workbook(table: "pandas.DataFrame", draft: Path, path: Path) -> None:
 
     if len(table) > MOST_ROWS or table.shape[1] > MOST_COLUMNS:
         raise HsmapError(f"{path} cannot hold {len(table)} rows of {table.shape[1]} columns. Write a .csv instead.")
-    with draft.open("wb") as file, pandas.ExcelWriter(file, engine="openpyxl") as writer:
+    packed = io.BytesIO()  # openpyxl leaves a file open if the disk fills
+    with pandas.ExcelWriter(packed, engine="openpyxl") as writer:
         try:
             table.to_excel(writer, index=False)
         except IllegalCharacterError:
@@ -70,3 +71,4 @@ def write_workbook(table: "pandas.DataFrame", draft: Path, path: Path) -> None:
             for cell in row:
                 if cell.data_type in ("f", "e"):
                     cell.data_type = "s"
+    draft.write_bytes(packed.getvalue())

@@ -50,6 +50,7 @@ def test_an_alpha_band_is_a_mask_and_descriptions_give_wavelengths(tmp_path):
         "0.45,0.55,0.67,0.705,0.8",
         "band;Wavelength (nm);FWHM\n2;550,0;5\n1;450,0;5\n3;670,0;5\n4;705,0;5\n5;800,0;5\n",
         "Sensor 12\n\nwavelength\n450,0\n550,0\n670,0\n705,0\n800,0\n",
+        "band,wavelength,fwhm\n-,nm,nm\n1,450,5.5\n2,550,5.6\n3,670,5.7\n4,705,5.8\n5,800,5.9\n",
         "1 450 5.5\n2 550 5.6\n3 670 5.6\n4 705 5.7\n5 800 5.8\n",
     ],
 )
