@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,7 @@ DATUMS = {
     "gda94": (4283, None, 28300),
     "geocentricdatumofaustralia1994": (4283, None, 28300),
 }
+ZONES = {26900: range(1, 24), 26700: range(1, 23), 25800: range(28, 39), 28300: range(48, 59)}
 _FIELD = re.compile(r"^([^=\n{}]+)=(?:\s*\{([^}]*)(\}|\Z)|(.*))", re.MULTILINE)
 
 
@@ -48,8 +50,9 @@ class Header:
 
     def numbers(self, key: str, count: int | None = None) -> np.ndarray | None:
         """A list of numbers, or None if the field is absent or empty."""
+        text = re.sub(r"^(none|null)$|(?<=\d) ?nm\b", "", self.fields.get(key, ""), flags=re.IGNORECASE)
         try:
-            values = np.array(self.fields.get(key, "").replace(",", " ").split(), float)
+            values = np.array(text.replace(",", " ").split(), float)
         except ValueError:
             raise self.refusal(f"'{key}' holds something other than numbers") from None
         if len(values) and count not in (None, len(values)):
@@ -98,15 +101,14 @@ class Header:
         return Grid(width, height, transform, self._crs(words))
 
     def _crs(self, words: list[str]) -> CRS | None:
-        try:
-            with Env():  # which keeps GDAL's own complaints off the terminal
+        with Env():  # which keeps GDAL's own complaints off the terminal
+            with suppress(CRSError):
                 if wkt := self.fields.get("coordinate system string"):
                     crs = CRS.from_wkt(wkt, morph_from_esri_dialect=True)
                     return CRS.from_epsg(code) if (code := crs.to_epsg()) else crs
+            with suppress(CRSError):
                 if code := _epsg(words):
                     return CRS.from_epsg(code)
-        except CRSError:
-            pass
         if words[0].lower() != "arbitrary":
             notice(f"{self.path}: its coordinate system ({words[0]}) is not recognised, so it has no CRS.")
         return None
@@ -132,11 +134,12 @@ def _epsg(words: list[str]) -> int | None:
     degrees, north, south = DATUMS.get(named[0].replace("1984", "84") if named else "wgs84", (None,) * 3)
     if words[0].lower().startswith("geographic"):
         return degrees
-    if not utm or len(rest) < 2 or not rest[0].isdecimal() or not 1 <= int(rest[0]) <= 60 or units[:1] != "m":
+    if not utm or len(rest) < 2 or not rest[0].isdecimal() or len(rest[0]) > 3 or units[:1] != "m":
         return None
     southern = rest[1] in ("s", "south") or (len(rest[1]) == 1 and rest[1] < "n")  # or a latitude band's letter
     base = south if southern else north
-    return base and base + int(rest[0])
+    # Past its last zone, a regional datum's codes belong to other systems.
+    return base + int(rest[0]) if base and int(rest[0]) in ZONES.get(base, range(1, 61)) else None
 
 
 def braces(values: Iterable[object]) -> str:

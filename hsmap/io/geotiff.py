@@ -130,7 +130,10 @@ def _bands(dataset: Any, indexes: list[int]) -> Bands:
         return bands_from(numbers(tags, *CENTRE_TAGS), numbers(tags, "fwhm", "wavelengthfwhm", "fwhm_um"))
 
     descriptions = dataset.descriptions
-    named = bands_from_names([descriptions[i - 1] or whole.get(f"band_{i}", "") for i in indexes])
+    inherited = f"band_{dataset.count + 1}" in whole  # from a cube with more bands, so the numbers no longer fit
+    named = bands_from_names(
+        [descriptions[i - 1] or ("" if inherited else whole.get(f"band_{i}", "")) for i in indexes]
+    )
     bands = spectral(own) or spectral([whole]) or named
     if not bands.spectral:  # GDAL rounds these, so they come last
         bands = spectral([_tags(dataset, i, "IMAGERY") for i in indexes]) or named

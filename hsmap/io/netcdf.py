@@ -134,6 +134,8 @@ def _labelled(array: "DataArray", datasets: list["Dataset"]) -> "DataArray":
     array.attrs.pop("grid_mapping", None)
     if crs is not None:
         array = array.assign_coords(spatial_ref=((), 0, crs.attrs))
+    elif named := [attrs["crs"] for attrs in (array.attrs, *(data.attrs for data in datasets)) if "crs" in attrs]:
+        array = array.rio.write_crs(named[0])
     elif _is("lon|longitude", x) and "x" in coords:
         array = array.rio.write_crs(4326)
     south_up = array.rio.crs and "y" in coords and array.y[0] < array.y[-1] and array.rio.transform().is_rectilinear

@@ -14,12 +14,13 @@ MISSING = frozenset([
 ])  # fmt: skip
 _POINT = re.compile(r"[+-]?(?=\.?\d)(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?", re.ASCII)
 _SWAP = str.maketrans(".,", ",.")
+_FULL_WIDTH = {code + 0xFEE0: code for code in map(ord, "0123456789.,+-")}  # as East Asian keyboards type them
 _GROUPING = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
 
 
 def _readings(cell: str) -> tuple[float | None, float | None]:
     """The cell's value with a decimal point, and with a decimal comma; None where it cannot be read so."""
-    text = _GROUPING.sub("", cell).replace("\u2212", "-")
+    text = _GROUPING.sub("", cell).translate(_FULL_WIDTH).replace("\u2212", "-")
     point, comma = (float(t.replace(",", "")) if _POINT.fullmatch(t) else None for t in (text, text.translate(_SWAP)))
     return point, comma
 

@@ -86,9 +86,6 @@ def _spectral_evolution(text: str) -> Scan:
     header, *lines = _data_lines(text)
     titles = re.split(r"\s*\t\s*|\s{2,}", header.casefold())
     columns = dict(zip(titles, _columns(lines, len(titles)), strict=True))
-    channels = re.search(r"^Channels:[ \t]*(\d{1,9})", text, re.MULTILINE | re.IGNORECASE)
-    if channels and len(lines) < int(channels[1]):
-        raise _damaged(f"it is cut short, with {len(lines)} of {channels[1]} channels")
     wavelength, ratio, target, reference = (
         next((title for title in titles if re.search(pattern, title)), "")
         for pattern in ("^wvl|^wave", r"^reflect|^tgt\./ref", r"\(target\)|^tgt\. ", r"\(ref\.?\)|^ref\. ")

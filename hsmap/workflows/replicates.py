@@ -11,7 +11,7 @@ from hsmap.io.spectra import Spectra, Table
 from hsmap.io.tables import as_text
 from hsmap.workflows.join import loosely, read_lab
 
-_ENDING = re.compile(r"(\.(asd|sig|sed|txt|ref))+$", re.IGNORECASE)
+_ENDING = re.compile(r"(_moc|_resamp|\.(asd|sig|sed|txt|ref))+$", re.IGNORECASE)
 _COUNTER = re.compile(r"[\s._-]+\d+$|\d{5}$")  # ASD's software appends five digits with nothing in between
 
 

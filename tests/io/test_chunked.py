@@ -78,6 +78,7 @@ def test_the_real_neon_cube_equals_its_array(real):
     "change",
     [
         lambda data: data,
+        lambda data: data.drop_vars("crs").drop_attrs().assign_attrs(crs=CRS),
         lambda data: data.transpose("x", "y", "wavelength"),
         lambda data: data.isel(y=slice(None, None, -1), wavelength=slice(None, None, -1)),
         lambda data: data.rename(x="easting", y="northing").assign_coords(wavelength=np.divide(NM, 1000)),

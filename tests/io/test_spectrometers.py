@@ -64,7 +64,7 @@ def test_counts_are_never_mixed_with_reflectance(tmp_path):
         ("a.asd", asd(LEAF)[:-9], "cut short"),
         ("a.asd", b"Wavelength,a\n", "not an ASD file"),
         ("a.sig", svc(LEAF)[:-15], "does not have 4 numbers"),
-        ("a.sed", sed(COUNTS).rpartition(b"\n")[0], "50 of 51 channels"),
+        ("a.sed", sed(COUNTS)[:-20], "does not have 3 numbers"),
         ("a.csv", b"", "holds no .asd"),
     ],
     ids=range(5),
