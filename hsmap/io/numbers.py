@@ -71,5 +71,5 @@ def only_numbers(cells: Sequence[str], marks: set[str], delimiter: str = "") -> 
     values = parse_numbers(cells, marks, delimiter)
     if values is None:
         word = next(cell for cell in cells if not is_number(cell) and cell.casefold() not in MISSING)
-        raise HsmapError(f"'{word[:40]}' is not a number. Correct or clear that cell.")
+        raise HsmapError(f"it holds '{word[:40]}', which is not a number. Correct or clear that cell.")
     return values
