@@ -1,5 +1,6 @@
 """Opening users' files."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
@@ -13,6 +14,8 @@ PathName = str | PathLike[str]
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 32 << 20
 SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
+SCAN_SUFFIXES = (".asd", ".sig", ".sed")
+_NUMBERED = re.compile(r"\.\d{3}")  # older ASD software counts its scans in the ending: leaf.000, leaf.001
 
 
 def existing(name: PathName, *, folder: bool = False) -> Path:
@@ -27,13 +30,25 @@ def existing(name: PathName, *, folder: bool = False) -> Path:
     raise HsmapError(f"{path} does not exist. Check the path.{hint}")
 
 
+def is_scan(path: Path) -> bool:
+    return path.suffix.lower() in SCAN_SUFFIXES or bool(_NUMBERED.fullmatch(path.suffix))
+
+
 def with_companions(*sources: object) -> list[Path]:
     """The files behind those of these inputs that are paths, which no output may replace."""
     paths = [Path(source).expanduser().absolute() for source in sources if isinstance(source, str | PathLike)]
     shapefiles = [path for path in paths if path.suffix.lower() == ".shp"]
-    return paths + [
-        path.with_suffix(part) for path in shapefiles for usual in SHAPEFILE_PARTS for part in (usual, usual.upper())
-    ]
+    scans = [file for path in paths if path.is_dir() for file in path.iterdir() if is_scan(file)]
+    return (
+        paths
+        + scans
+        + [
+            path.with_suffix(part)
+            for path in shapefiles
+            for usual in SHAPEFILE_PARTS
+            for part in (usual, usual.upper())
+        ]
+    )
 
 
 @contextmanager

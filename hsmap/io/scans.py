@@ -1,6 +1,5 @@
 """A folder of field spectrometer files as one table."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -9,14 +8,8 @@ import pandas as pd
 
 from hsmap.core.bands import label
 from hsmap.errors import HsmapError, listed, notice
+from hsmap.io.files import SCAN_SUFFIXES, is_scan
 from hsmap.io.spectrometers import read_scan
-
-SCAN_SUFFIXES = (".asd", ".sig", ".sed")
-_NUMBERED = re.compile(r"\.\d{3}")  # older ASD software counts its scans in the ending: leaf.000, leaf.001
-
-
-def is_scan(path: Path) -> bool:
-    return path.suffix.lower() in SCAN_SUFFIXES or bool(_NUMBERED.fullmatch(path.suffix))
 
 
 def scan_files(path: Path) -> list[Path]:

@@ -16,9 +16,9 @@ from hsmap.core.radiometry import check_scale
 from hsmap.errors import HsmapError, about, listed, notice
 from hsmap.features.extraction import Extraction
 from hsmap.io import records
-from hsmap.io.files import PathName, existing, read_text
+from hsmap.io.files import PathName, existing, is_scan, read_text
 from hsmap.io.numbers import decimal_marks, is_number, only_numbers
-from hsmap.io.scans import is_scan, read_scans, scan_files
+from hsmap.io.scans import read_scans, scan_files
 from hsmap.io.sheets import HEAD, Sheet, open_sheet
 from hsmap.io.tables import VECTOR_DRIVERS, as_numbers, check_table_name, typed_table
 from hsmap.io.wavelengths import SHORTEST_NM, bands_from, number_in_name

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from hsmap.errors import listed, notice
-from hsmap.io.scans import SCAN_SUFFIXES
+from hsmap.io.files import SCAN_SUFFIXES
 from hsmap.io.spectra import Spectra, Table
 from hsmap.io.tables import as_text
 from hsmap.workflows.join import loosely, read_lab

@@ -93,6 +93,7 @@ def test_a_folder_trains_with_a_lab_sheet(tmp_path, command):
     )
     assert done.code == 0
     assert hsmap.load_model(tmp_path / "x.hsmap").validation.r2 > 0.95
+    assert "is an input" in command(f"train {tmp_path} --target cab -o {tmp_path}/leaf0.sig --overwrite").err
 
 
 def test_real_scans_open_and_equal_the_vendor_s_export(real):
