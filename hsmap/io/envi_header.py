@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,11 @@ from rasterio import Env
 from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
+from hsmap.core.bands import Bands
 from hsmap.core.grid import Grid
-from hsmap.errors import HsmapError, notice
-from hsmap.io.files import read_text
+from hsmap.errors import HsmapError, about, notice
+from hsmap.io.files import read_lines
+from hsmap.io.wavelengths import bands_from
 
 LARGEST_HEADER = 4 << 20
 # Per datum, the EPSG codes of its degrees and of "zone 0" of its northern and southern UTM zones.
@@ -27,22 +31,16 @@ DATUMS = {
     "gda94": (4283, None, 28300),
     "geocentricdatumofaustralia1994": (4283, None, 28300),
 }
+ZONES = {26900: range(1, 24), 26700: range(1, 23), 25800: range(28, 39), 28300: range(48, 59)}
 _FIELD = re.compile(r"^([^=\n{}]+)=(?:\s*\{([^}]*)(\}|\Z)|(.*))", re.MULTILINE)
 
 
+@dataclass(frozen=True)
 class Header:
     """The fields of a header, by their lower-case names."""
 
-    def __init__(self, path: Path) -> None:
-        lines = read_text(path, LARGEST_HEADER).splitlines()
-        text = "\n".join(line for line in lines if not line.lstrip().startswith(";"))
-        self.path = path
-        self.fields: dict[str, str] = {}
-        for field in _FIELD.finditer(text):
-            key = " ".join(field[1].lower().replace("_", " ").split())
-            if field[3] == "":
-                raise HsmapError(f"{path}: the brace after '{key}' is never closed. Restore the header's end.")
-            self.fields[key] = (field[2] or field[4] or "").strip()
+    path: Path
+    fields: dict[str, str]
 
     def refusal(self, problem: str) -> HsmapError:
         return HsmapError(f"{self.path}: {problem}. Correct the header, or export the cube again.")
@@ -52,8 +50,9 @@ class Header:
 
     def numbers(self, key: str, count: int | None = None) -> np.ndarray | None:
         """A list of numbers, or None if the field is absent or empty."""
+        text = re.sub(r"^(none|null)$|(?<=\d) ?nm\b", "", self.fields.get(key, ""), flags=re.IGNORECASE)
         try:
-            values = np.array(self.fields.get(key, "").replace(",", " ").split(), float)
+            values = np.array(text.replace(",", " ").split(), float)
         except ValueError:
             raise self.refusal(f"'{key}' holds something other than numbers") from None
         if len(values) and count not in (None, len(values)):
@@ -74,6 +73,15 @@ class Header:
             raise self.refusal(f"'{key}' cannot be {value:g}")
         return int(value)
 
+    def bands(self) -> Bands | None:
+        """The bands in `wavelength`, or None if it lists none or they are not wavelengths."""
+        centres, fwhm = self.numbers("wavelength"), self.numbers("fwhm")
+        unit = self.fields.get("wavelength units", "").lower()
+        if centres is None or unit in ("wavenumber", "ghz", "mhz", "index"):
+            return None
+        factor = 10 if unit.startswith("angstrom") else 1
+        return bands_from(centres / factor, None if fwhm is None else fwhm / factor)
+
     def grid(self) -> Grid:
         """The grid in `map info`: turned anticlockwise about a tie pixel, whose corner 1,1 is the image's."""
         width, height, words = self.whole("samples"), self.whole("lines"), self.words("map info")
@@ -93,18 +101,29 @@ class Header:
         return Grid(width, height, transform, self._crs(words))
 
     def _crs(self, words: list[str]) -> CRS | None:
-        try:
-            with Env():  # which keeps GDAL's own complaints off the terminal
+        with Env():  # which keeps GDAL's own complaints off the terminal
+            with suppress(CRSError):
                 if wkt := self.fields.get("coordinate system string"):
                     crs = CRS.from_wkt(wkt, morph_from_esri_dialect=True)
                     return CRS.from_epsg(code) if (code := crs.to_epsg()) else crs
+            with suppress(CRSError):
                 if code := _epsg(words):
                     return CRS.from_epsg(code)
-        except CRSError:
-            pass
         if words[0].lower() != "arbitrary":
             notice(f"{self.path}: its coordinate system ({words[0]}) is not recognised, so it has no CRS.")
         return None
+
+
+def read_header(path: Path) -> Header:
+    fields = {}
+    with about(path):
+        text = "".join(line for line in read_lines(path, LARGEST_HEADER) if not line.lstrip().startswith(";"))
+        for field in _FIELD.finditer(text):
+            key = " ".join(field[1].lower().replace("_", " ").split())
+            if field[3] == "":
+                raise HsmapError(f"the brace after '{key[:40]}' is never closed. Restore the header's end.")
+            fields[key] = (field[2] or field[4] or "").strip()
+    return Header(path, fields)
 
 
 def _epsg(words: list[str]) -> int | None:
@@ -115,11 +134,12 @@ def _epsg(words: list[str]) -> int | None:
     degrees, north, south = DATUMS.get(named[0].replace("1984", "84") if named else "wgs84", (None,) * 3)
     if words[0].lower().startswith("geographic"):
         return degrees
-    if not utm or len(rest) < 2 or not rest[0].isdecimal() or not 1 <= int(rest[0]) <= 60 or units[:1] != "m":
+    if not utm or len(rest) < 2 or not rest[0].isdecimal() or len(rest[0]) > 3 or units[:1] != "m":
         return None
     southern = rest[1] in ("s", "south") or (len(rest[1]) == 1 and rest[1] < "n")  # or a latitude band's letter
     base = south if southern else north
-    return base and base + int(rest[0])
+    # Past its last zone, a regional datum's codes belong to other systems.
+    return base + int(rest[0]) if base and int(rest[0]) in ZONES.get(base, range(1, 61)) else None
 
 
 def braces(values: Iterable[object]) -> str:

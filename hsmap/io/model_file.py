@@ -2,14 +2,13 @@
 
 import io
 import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from hsmap.errors import HsmapError, about
 from hsmap.io import records
-from hsmap.io.files import PathName, existing
+from hsmap.io.files import PathName, existing, opened
 from hsmap.io.staging import staged
 from hsmap.model.forms import Foreign
 from hsmap.model.model import Model
@@ -21,7 +20,12 @@ CHECKED_PROBES = 8
 
 
 def is_model_file(path: Path) -> bool:
-    return path.suffix.lower() == ".hsmap" or (path.stat().st_size < LARGEST_UNPACKED and zipfile.is_zipfile(path))
+    """By its ending or its first entry: other zips, and raw pixels that happen to end like one, are not."""
+    if path.suffix.lower() == ".hsmap" or not path.is_file():
+        return path.is_file()
+    with about(path), opened(path) as file:
+        start = file.read(30 + len(RECORD))
+    return start.startswith(b"PK") and start.endswith(RECORD.encode())
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -60,12 +64,15 @@ def load_model(path: PathName) -> Model:
         try:
             with zipfile.ZipFile(source) as archive:
                 model, expected = _unpack(archive)
+            if not model.recipe.names:
+                raise ValueError("it has no features")
             found = model.evaluate(model.probes[:CHECKED_PROBES]).values
             tolerance = 1e-2 * model.validation.observed.std() + 1e-5 * np.abs(expected)
             if found.shape != expected.shape or not len(found) or not np.all(np.abs(found - expected) <= tolerance):
                 raise ValueError("its predictions have changed")
-        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, ValueError, TypeError,
-                MemoryError, ArithmeticError, RuntimeError) as error:  # fmt: skip
+        except HsmapError:
+            raise
+        except Exception as error:  # a stranger's file can make zipfile, numpy or the model fail in any way
             raise HsmapError(
                 f"it is damaged, or is not an hsmap model ({error}). Give the file that `hsmap train` wrote."
             ) from None
