@@ -24,10 +24,14 @@ def main_job(scene):
     cube = hsmap.open_cube(folder / "flight.bil").calibrated(line)
     plots = hsmap.extract(cube, folder / "plots.gpkg", id="plot", table=folder / "lab.csv")
     model = hsmap.train(plots, "ccc")
-    maps = hsmap.map_trait(cube, model).compute()
+    maps = hsmap.map_trait(cube, model)
+    facts = {"cell": round(maps.rio.resolution()[0] / scene.pixel), "cv_r2": model.validation.r2}
+    return cube, plots, facts, *on_pixels(maps, scene)
+
+
+def on_pixels(maps, scene):
     cell, (rows, columns) = round(maps.rio.resolution()[0] / scene.pixel), scene.plot.shape
-    layers = [layer.values.repeat(cell, 0).repeat(cell, 1)[:rows, :columns] for layer in maps.values()]
-    return cube, plots, {"cell": cell, "cv_r2": model.validation.r2}, *layers
+    return [layer.values.repeat(cell, 0).repeat(cell, 1)[:rows, :columns] for layer in maps.compute().values()]
 
 
 def smooth_scores(scene):

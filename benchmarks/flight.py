@@ -43,6 +43,8 @@ def build(folder, rows):
     plots = hsmap.extract(
         folder / "flight.bil", folder / "plots.gpkg", id="plot", table=folder / "lab.csv", calibration=line
     ).sample(SAMPLED, random_state=0)
+    hsmap.write(plots, folder / "plots.csv")
+    plots[["plot", "ccc", *line.bands.names]].to_csv(folder / "samples.csv", index=False)
     settings = {"auto": None, "pls": {"components": COMPONENTS}, "forest": {"trees": TREES}}
     for name, param in settings.items():
         hsmap.train(plots, "ccc", model=name, param=param, cv="kfold:3").save(folder / f"{name}.hsmap")

@@ -57,5 +57,6 @@ def choices(name: str, known: Iterable[object]) -> str:
     """A sentence that points from a wrong name to the right ones."""
     spelling = {str(item).casefold(): str(item) for item in known}
     close = difflib.get_close_matches(name.casefold(), spelling, n=1, cutoff=0.75)
-    hint = f"; did you mean '{spelling[close[0]]}'?" if close else "."
-    return f"Choose from {listed(spelling.values(), 21)}{hint}" if spelling else "There are none."
+    if close:
+        return f"Did you mean '{spelling[close[0]]}'?"
+    return f"Choose from {listed(spelling.values(), 10)}." if spelling else "There are none."

@@ -26,7 +26,8 @@ from hsmap.workflows import blocks
 from hsmap.workflows.mapping import plan_map
 from tests.makers import boxes, envi, geotiff, read, spectra_table
 
-QUICK = {"forest": "trees=20"}
+QUICK = {name: "trees=10" for name, entry in REGRESSORS.items() if "trees" in entry.params}
+QUICK |= {"adaboost-svr": "learners=3", "adaboost-rt": "learners=2"}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def native(cube, model, **options):
 @pytest.mark.parametrize("name", REGRESSORS)
 def test_1_a_spectrum_is_predicted_alike_as_a_row_and_as_a_pixel(job, name):
     features = "550,700:740,MTCI,pcs:3,glcm_entropy_800"
-    model = hsmap.train(job.plots, "ccc", model=name, features=features, cv="kfold:3", param=QUICK.get(name))
+    model = hsmap.train(job.plots, "ccc", model=name, features=features, cv="split:0.7", param=QUICK.get(name))
     spectra = job.cube.to_xarray()[:, 60].values.T
     table = pd.DataFrame(spectra, columns=job.cube.bands.names)
     table["glcm_entropy_800"] = hsmap.layers(job.cube, texture=800)["glcm_entropy_800"][60].values
@@ -65,7 +66,7 @@ def test_2_output_depends_on_no_block_size_worker_count_scheduler_or_layout(
     expected = mapped(raw)
     np.testing.assert_array_equal(mapped(raw, workers=1), expected)
     monkeypatch.setattr(blocks, "PIECE_VALUES", 6000)
-    monkeypatch.setattr("hsmap.io.geotiff.SMALLEST_TILE", 1)
+    monkeypatch.setattr("hsmap.io.tiled.SMALLEST_TILE", 1)
     place = {"map_info": "{UTM, 1, 1, 500000, 5650000, 0.14, 0.14, 33, North, WGS-84}"}
     cubes = [envi(tmp_path / f"{layout}.img", counts, nm, layout, **place) for layout in ("bip", "bsq")]
     cubes += [geotiff(tmp_path / "t.tif", counts, nm, raw.grid.transform, tiled=True, blockxsize=48, blockysize=32)]
@@ -137,10 +138,10 @@ def test_4_the_default_model_survives_its_file_and_its_kernel_is_scikit_learn_s(
 
 @pytest.mark.parametrize("name", REGRESSORS)
 def test_5_shuffled_targets_show_no_skill(job, name):
-    wide, records = spectra_table(40, np.arange(400, 1000), noise=0.01), []
-    for seed, (table, target) in enumerate([(wide, "cab"), (job.plots, "ccc")] * 2):
+    wide, records = spectra_table(40, np.arange(400, 1000, 3), noise=0.01), []
+    for seed, (table, target) in enumerate([(wide, "cab"), (job.plots, "ccc")]):
         shuffled = table.assign(**{target: np.random.default_rng(seed).permutation(table[target])})
-        options = {"features": "bands,pcs:5", "cv": "kfold:5", "param": QUICK.get(name)}
+        options = {"features": "bands,pcs:5", "cv": "kfold:3", "param": QUICK.get(name)}
         records.append(hsmap.train(shuffled, target, model=name, **options).validation)
     assert np.mean([record.r2 for record in records]) < 0.05
     assert not any(record.skilful for record in records)

@@ -15,6 +15,7 @@ def convert(
     wavelengths: o.Wavelengths = None,
     scale: o.Scale = None,
     nodata: o.Nodata = None,
+    plots_crs: o.PlotsCrs = None,
     workers: o.Workers = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
@@ -31,4 +32,4 @@ def convert(
     given = dict(locals())
     from hsmap.workflows.convert import plan_conversion
 
-    write_stack(plan_conversion(**keywords(given, "workers")), given)
+    write_stack(plan_conversion(**keywords(given)), given)

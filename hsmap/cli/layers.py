@@ -15,6 +15,7 @@ def layers(
     index: Annotated[list[str] | None, Option(metavar="NAME,...", help=INDEX_HELP)] = None,
     pcs: Annotated[int | None, Option(metavar="N", help="How many principal components.")] = None,
     texture: o.Texture = None,
+    colour: Annotated[bool, Option("--colour", help="Twelve channels: RGB, HSV, Lab and CMY.")] = False,
     calibration: o.Calibration = None,
     mask: o.Mask = None,
     window: o.Window = 5,
@@ -24,12 +25,13 @@ def layers(
     wavelengths: o.Wavelengths = None,
     scale: o.Scale = None,
     nodata: o.Nodata = None,
+    plots_crs: o.PlotsCrs = None,
     workers: o.Workers = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
-    """Write indices, principal components and texture.
+    """Write indices, principal components, colour and texture.
 
     \b
     Example:
@@ -38,4 +40,4 @@ def layers(
     given = dict(locals())
     from hsmap.workflows.layers import plan_layers
 
-    write_stack(plan_layers(**keywords(given, "workers")), given)
+    write_stack(plan_layers(**keywords(given)), given)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Cube = Annotated[Path, Argument(metavar="CUBE", help="An ENVI or GeoTIFF cube.")]
+Cube = Annotated[Path, Argument(metavar="CUBE", help="A cube: ENVI, GeoTIFF, NEON HDF5, NetCDF or Zarr.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 ModelFile = Annotated[Path, Option("--model", metavar="FILE", help="The model that `hsmap train` wrote.")]
 

@@ -53,7 +53,7 @@ def write_stack(raster: "Raster", options: Mapping[str, Any]) -> None:
     from hsmap.errors import listed
 
     with hsmap.progress(not options["quiet"]):
-        written = hsmap.write(raster, options["output"], overwrite=options["overwrite"], workers=options["workers"])
+        written = hsmap.write(raster, options["output"], overwrite=options["overwrite"])
     grid, bands = raster.grid, raster.bands
     values = {"width": grid.width, "height": grid.height, "bands": len(bands), "band_names": list(bands.names)}
     facts = {

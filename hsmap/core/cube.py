@@ -69,6 +69,8 @@ class Cube:
 
     def calibrated(self, calibration: Calibration) -> "Cube":
         """The cube in reflectance. The line is applied while reading, so no copy is made."""
+        if not isinstance(calibration, Calibration):
+            raise HsmapError("Give a Calibration. Read a file with `hsmap.load_calibration`.")
         if not calibration.bands.matches(self.bands):
             raise HsmapError(
                 f"{self.name} has other bands ({self.bands}) than the calibration was fitted to "

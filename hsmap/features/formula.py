@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
@@ -97,8 +96,7 @@ class Formula:
         source = re.sub(r"\b[Rr](\d+)\.(\d+)", r"R\1_\2", text).replace("^", "**").replace("\u2212", "-")
         source = re.sub(r"\|+|\bOR\b", " or ", re.sub(r"&+|\bAND\b", " and ", source))
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(source.strip(), mode="eval").body
+            return ast.parse(source.strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise self._unreadable() from None
 

@@ -27,17 +27,21 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bo
 
 @contextlib.contextmanager
 def staged(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool) -> Iterator[list[Path]]:
-    """Yield a scratch path for each output, all in one folder, and move them into place on success.
+    """Yield a scratch path for each output, and move them into place on success.
 
     An output that was not written is removed, as it would describe an earlier result.
     """
     check_outputs(outputs, inputs, overwrite)
     main = outputs[0]
-    prefix = f".{main.name}.partial-"
+    prefix, parents = f".{main.name}.partial-", {path.parent for path in outputs}
     try:
-        main.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=prefix, dir=main.parent, ignore_cleanup_errors=True) as folder:
-            drafts = [Path(folder, f"{i}.partial") for i in range(len(outputs))]
+        with contextlib.ExitStack() as cleanup:
+            folders = {}
+            for parent in parents:  # a rename cannot cross drives
+                parent.mkdir(parents=True, exist_ok=True)
+                scratch = tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True)
+                folders[parent] = cleanup.enter_context(scratch)
+            drafts = [Path(folders[path.parent], f"{i}.partial") for i, path in enumerate(outputs)]
             yield drafts
             _move_into_place(drafts, outputs)
     except OSError as error:
@@ -45,8 +49,8 @@ def staged(outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool) -> 
             f"{main} could not be written: {error.strerror or error}. "
             "Check that its folder is writable and has room, and that no program holds it open."
         ) from None
-    for leftover in main.parent.glob(glob.escape(prefix) + "*"):  # from runs that were killed
-        shutil.rmtree(leftover, ignore_errors=True)
+    for leftover in [path for parent in parents for path in parent.glob(glob.escape(prefix) + "*")]:
+        shutil.rmtree(leftover, ignore_errors=True)  # from runs that were killed
 
 
 def _move_into_place(drafts: Sequence[Path], outputs: Sequence[Path]) -> None:

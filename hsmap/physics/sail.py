@@ -32,13 +32,19 @@ def leaf_angles(mean: np.ndarray) -> np.ndarray:
 
 
 def structure(
-    lai: np.ndarray, shares: np.ndarray, hot_spot: np.ndarray, sun: np.ndarray, view: np.ndarray, azimuth: np.ndarray
+    lai: np.ndarray,
+    shares: np.ndarray,
+    hot_spot: np.ndarray,
+    sun: np.ndarray,
+    view: np.ndarray,
+    azimuth: np.ndarray,
+    angles: np.ndarray = ANGLES,
 ) -> Structure:
-    """`shares` are those of the inclination classes. Zenith and relative azimuth angles are in degrees."""
+    """`shares` are those of the leaf `angles`, in radians. Zenith and relative azimuth angles are in degrees."""
     if np.ptp([sun, view, azimuth], axis=1).max() == 0:
         sun, view, azimuth = sun[:1], view[:1], azimuth[:1]
     sun, view, azimuth = np.radians(sun), np.radians(view), np.arccos(np.cos(np.radians(azimuth)))
-    terms = _scattering(sun[:, None], view[:, None], azimuth[:, None])
+    terms = _scattering(angles, sun[:, None], view[:, None], azimuth[:, None])
     ks, ko, sob, sof = (np.sum(shares * term, axis=1) for term in terms)
 
     # Kuusk's joint gap probability, integrated over depth in steps of equal share of its slope.
@@ -50,15 +56,15 @@ def structure(
     exponent = -leaves * ((ks + ko)[:, None] * depth + np.sqrt(ks * ko)[:, None] * np.expm1(-decay * depth) / decay)
     rise = np.diff(exponent)
     seen = lai * np.sum(np.exp(exponent[:, :-1]) * np.expm1(rise) / rise * np.diff(depth), axis=1)
-    columns = lai, ks, ko, shares @ np.cos(ANGLES) ** 2, sob * seen, sof * seen, np.exp(exponent[:, -1])
+    columns = lai, ks, ko, shares @ np.cos(angles) ** 2, sob * seen, sof * seen, np.exp(exponent[:, -1])
     return Structure(*(column[:, None] for column in columns))
 
 
-def _scattering(sun: np.ndarray, view: np.ndarray, azimuth: np.ndarray) -> tuple[np.ndarray, ...]:
+def _scattering(angles: np.ndarray, sun: np.ndarray, view: np.ndarray, azimuth: np.ndarray) -> tuple[np.ndarray, ...]:
     """Per inclination class: extinction toward sun and observer, and scattering backward and forward."""
 
     def toward(zenith: np.ndarray) -> tuple[np.ndarray, ...]:
-        cos, sin = np.cos(ANGLES) * np.cos(zenith), np.sin(ANGLES) * np.sin(zenith)
+        cos, sin = np.cos(angles) * np.cos(zenith), np.sin(angles) * np.sin(zenith)
         turn = np.arccos(-cos / np.maximum(sin, cos))  # the azimuth at which the other side of a leaf shows
         return cos, sin, turn, 2 / np.pi * ((turn - np.pi / 2) * cos + np.sin(turn) * sin) / np.cos(zenith)
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from hsmap.core.settings import Items, items, one_or_more
 from hsmap.errors import HsmapError, about, listed, notice, recorded_notices
-from hsmap.io.spectra import Spectra, Table
+from hsmap.io.files import with_companions
+from hsmap.io.spectra import INPUTS, Spectra, Table
 from hsmap.learn.learner import Learner, settings_of
 from hsmap.learn.scores import difference_in_rmse
 from hsmap.learn.studies import Candidate, Candidates, Study, load_study
@@ -109,6 +110,7 @@ def compare(
         for r in ranking
     )
     result.attrs[COMPARISON] = Comparison(ranking, model, best)
+    result.attrs[INPUTS] = [str(path) for path in with_companions(*one_or_more(spectra), table)]
     return result
 
 

@@ -22,7 +22,13 @@ from hsmap.workflows.survey import Survey
 
 
 def plan_conversion(
-    cube: CubeLike, *, resample: Items | None = None, mask: "MaskLike | None" = None, **reading: Unpack[Reading]
+    cube: CubeLike,
+    *,
+    resample: Items | None = None,
+    mask: "MaskLike | None" = None,
+    plots_crs: str | None = None,
+    workers: int | None = None,
+    **reading: Unpack[Reading],
 ) -> Raster:
     """The cube as it is read, as a lazy float32 array of (wavelength, y, x).
 
@@ -39,7 +45,7 @@ def plan_conversion(
             resampling = Resampling.between(survey.bands, bands)
         if not resampling.covered.all():
             notice(f"{cube.name} has no good bands at {bands.span(~resampling.covered)}, so those are marked bad.")
-    pixels = Pixels(cube, resampling.needs, None, make_masks(mask, survey)[0])
+    pixels = Pixels(cube, resampling.needs, None, make_masks(mask, survey, plots_crs)[0])
     return Raster(
         cube.grid,
         bands.without(~resampling.covered),
@@ -47,6 +53,7 @@ def plan_conversion(
         *block_shapes(cube, len(pixels), len(bands)),
         inputs=cube.files + pixels.mask.files,
         tags={"hsmap_version": hsmap.__version__, "hsmap_cube": cube.name},
+        workers=workers,
     )
 
 

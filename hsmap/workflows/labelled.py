@@ -66,6 +66,7 @@ def to_array(raster: Raster) -> "xarray.DataArray":
         array.rio.write_crs(grid.crs, inplace=True)
     array.rio.write_nodata(np.nan, inplace=True)
     array.encoding["inputs"] = [str(path) for path in raster.inputs]
+    array.encoding["workers"] = raster.workers
     return array
 
 
@@ -108,5 +109,10 @@ def as_raster(data: "xarray.Dataset | xarray.DataArray") -> Raster:
         key: str(value) for key, value in (first.attrs | data.attrs).items() if key.startswith("hsmap_") and key != ROLE
     }
     # Results are written as they are, with none of the guesses about fill values that suit a sensor's file.
-    raster = replace(cube_raster(cube), compute=functools.partial(cube.source.read, bands=cube.stored), tags=tags)
+    raster = replace(
+        cube_raster(cube),
+        compute=functools.partial(cube.source.read, bands=cube.stored),
+        tags=tags,
+        workers=first.encoding.get("workers"),
+    )
     return replace(raster, layers=tuple(layers)) if len(layers) == len(names) else raster

@@ -1,4 +1,4 @@
-"""`layers`: indices, principal components and texture, per pixel."""
+"""`layers`: indices, principal components, colour and texture, per pixel."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -9,8 +9,10 @@ import numpy as np
 import hsmap
 from hsmap.core.bands import Bands
 from hsmap.core.grid import Window
+from hsmap.core.radiometry import require_reflectance
 from hsmap.core.settings import Items, items
 from hsmap.errors import HsmapError, about, listed, notice
+from hsmap.features.colour import COLOUR_NAMES, Colour
 from hsmap.features.components import Components
 from hsmap.features.formula import Formula, index_formulas
 from hsmap.io import records
@@ -28,18 +30,22 @@ def plan_layers(
     *,
     index: Items | None = None,
     pcs: int | None = None,
+    colour: bool = False,
     texture: Items | None = None,
     window: int = 5,
     levels: int = 64,
     shift: Items = (1, 1),
     grey_range: Items | None = None,
     mask: "MaskLike | None" = None,
+    plots_crs: str | None = None,
+    workers: int | None = None,
     **reading: Unpack[Reading],
 ) -> Raster:
     """A lazy Dataset of float32 layers, named like `NDVI`, `PC1` and `glcm_entropy_800`.
 
     index: names of indices, "all", or formulas like "mine=R750/R705-1".
     pcs: how many principal components, fitted to a fixed sample of the unmasked pixels.
+    colour: twelve channels as seen in daylight, `colour_R` and so on: RGB, HSV, Lab and CMY.
     texture: wavelengths in nm, or "default", for the eight GLCM measures.
     window, levels: the texture window's side in pixels, and the number of grey levels.
     shift: rows down and columns right to each pixel's partner, or "all" to average four directions.
@@ -47,30 +53,38 @@ def plan_layers(
         percentiles.
     mask: what to keep, as for `extract`.
     """
-    if not items(index) and pcs is None and texture is None:
+    if not items(index) and pcs is None and texture is None and not colour:
         raise HsmapError("No layer was asked for. Pass --index NDVI, --pcs 10 or --texture default.")
     survey = Survey([open_cube(cube, **reading)])
     survey.require_data()
     cube = replace(survey.cubes[0], bands=survey.bands)
     with about(cube.name):
         formulas = index_formulas(items(index), cube.bands)
+        colours = Colour(cube.bands) if colour else None
+        if colours:
+            require_reflectance(survey.level, "colour")
     survey.require_reflectance(formulas)
-    (keep,) = make_masks(mask, survey)
+    (keep,) = make_masks(mask, survey, plots_crs)
     settings = make_texture(survey, texture, window, levels, shift, grey_range)
     spectrum, components = (np.arange(0), None) if pcs is None else _components(survey, pcs, keep)
 
     names = [formula.name for formula in formulas] + [f"PC{i + 1}" for i in range(len(components or ()))]
+    names += COLOUR_NAMES * colour
     names += settings.names if settings else []
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise HsmapError(f"Two layers would be named {listed(repeated)}. Give your formula another name.")
-    needed = np.unique(np.concatenate([spectrum, *(formula.needs for formula in formulas)]))
-    job = _Job(Pixels(cube, needed, settings, keep), tuple(formulas), spectrum, components)
+    needed = np.unique(
+        np.concatenate([spectrum, *(formula.needs for formula in formulas), colours.needs if colours else spectrum])
+    )
+    job = _Job(Pixels(cube, needed, settings, keep), tuple(formulas), spectrum, components, colours)
     tags = {"hsmap_version": hsmap.__version__, "hsmap_cube": cube.name}
     tags |= {"hsmap_texture": records.as_json(settings)} if settings else {}
     if own := [f"{formula.name}={formula.text}" for formula in formulas if formula.name != formula.text]:
         tags["hsmap_formulas"] = "; ".join(own)
     shapes = block_shapes(cube, len(needed), len(names))
-    return Raster(cube.grid, Bands.named(names), job, *shapes, inputs=cube.files + keep.files, tags=tags)
+    return Raster(
+        cube.grid, Bands.named(names), job, *shapes, inputs=cube.files + keep.files, tags=tags, workers=workers
+    )
 
 
 layers = public("layers", plan_layers, to_dataset)
@@ -103,6 +117,7 @@ class _Job:
     formulas: tuple[Formula, ...]
     spectrum: np.ndarray
     components: Components | None
+    colours: Colour | None
 
     def __call__(self, window: Window) -> np.ndarray:
         values, read = self.pixels.read(window), self.pixels.bands
@@ -113,6 +128,8 @@ class _Job:
         layers = [formula(bands(formula.needs))[None] for formula in self.formulas]
         if self.components:
             layers.append(self.components(bands(self.spectrum)).T)
+        if self.colours:
+            layers.append(self.colours(bands(self.colours.needs)).T)
         if layers:
             values = np.concatenate([*(part.reshape(-1, *window.shape) for part in layers), values[len(read) :]])
         if self.pixels.mask:

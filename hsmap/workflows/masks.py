@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from hsmap.core.cube import Cube
 from hsmap.core.grid import Window
 from hsmap.errors import HsmapError, about
 from hsmap.features.formula import Formula
+from hsmap.io.arrays import array_cube
 from hsmap.io.files import PathName, existing, with_companions
 from hsmap.workflows.survey import Survey
 
@@ -57,9 +58,11 @@ def pixel_rows(values: np.ndarray) -> np.ndarray:
 
 
 def make_masks(mask: "MaskLike | None", survey: Survey, crs: str | None = None) -> Sequence[Mask]:
-    """The mask for each of the survey's cubes, from a formula, a name, a raster or vector file, or shapes."""
+    """The mask for each of the survey's cubes, from a formula, a name, a raster or vector file, shapes, or an array."""
     if mask is None:
         return [Mask()] * len(survey.cubes)
+    if hasattr(mask, "dims"):
+        return [Mask((), (_array_region(mask, cube),)) for cube in survey.cubes]
     if isinstance(mask, str) and not _names_a_file(mask):
         return [formula_mask(mask, survey)] * len(survey.cubes)
     if isinstance(mask, str | PathLike) and Path(mask).suffix.lower() not in VECTOR_SUFFIXES:
@@ -70,10 +73,25 @@ def make_masks(mask: "MaskLike | None", survey: Survey, crs: str | None = None) 
     return [shapes_mask(mask, cube, crs) for cube in survey.cubes]
 
 
+class _Pixels(NamedTuple):
+    array: Cube
+
+    def inside(self, window: Window) -> np.ndarray:
+        return np.nan_to_num(self.array.read(window)[0]) != 0
+
+
+def _array_region(mask: Any, cube: Cube) -> _Pixels:
+    array = array_cube(mask.astype(np.float32))
+    if array.grid.window != cube.grid.window or len(array.bands) != 1:
+        raise HsmapError(f"A mask array must be one layer on the grid of {cube.name}. Match it with `.rio`.")
+    return _Pixels(array)
+
+
 def shapes_mask(source: MaskLike, cube: Cube, crs: str | None) -> Mask:
     from hsmap.io.regions import Shapes
     from hsmap.io.vectors import place
 
+    source = source.to_frame("geometry") if hasattr(source, "to_frame") else source
     shapes = place(source, cube.grid, crs).geometry.dropna().to_numpy()
     if not any(shape.area for shape in shapes):
         raise HsmapError(

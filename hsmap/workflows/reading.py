@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 from hsmap.core.calibration import Calibration
 from hsmap.core.cube import Cube
 from hsmap.core.settings import one_or_more
-from hsmap.errors import HsmapError
+from hsmap.errors import HsmapError, listed
 from hsmap.io.arrays import array_cube
 from hsmap.io.cubes import Wavelengths, read_cube
 from hsmap.io.files import PathName
@@ -37,6 +37,8 @@ def open_cube(cube: CubeLike, **reading: Unpack[Reading]) -> Cube:
     scale: the stored value that means a reflectance of 1, such as 10000.
     nodata: the stored value that means no data.
     """
+    if unknown := reading.keys() - Reading.__optional_keys__:
+        raise HsmapError(f"There is no keyword {listed(unknown)} here. See the function's help.")
     if isinstance(cube, str | PathLike | Cube):
         return read_cube(cube, **reading)
     if hasattr(cube, "dims") and hasattr(cube, "variable"):

@@ -12,13 +12,13 @@ from hsmap.core.resampling import Resampling
 from hsmap.core.settings import one_or_more
 from hsmap.errors import HsmapError, about, notice
 from hsmap.features.extraction import Extraction, Sampling
-from hsmap.io.files import existing
 from hsmap.io.spectra import USUAL_IDS, Spectra, Table, as_spectra
-from hsmap.io.tables import as_text, find_column, read_table
-from hsmap.workflows.join import date_column, lab_values
+from hsmap.io.tables import as_text, find_column
+from hsmap.workflows.join import date_column, lab_values, read_lab
 from hsmap.workflows.matching import OTHER_SCALE
 from hsmap.workflows.reading import CubeLike, Reading, open_cube
 from hsmap.workflows.recall import recalled
+from hsmap.workflows.replicates import averaged_scans
 from hsmap.workflows.survey import Survey
 
 
@@ -35,6 +35,8 @@ def load_tables(
         raise HsmapError("--calibration, --wavelengths and --nodata describe a cube. Pass it with --sensor.")
     scale, own_sheet = reading.get("scale") if sensor is None else None, sheet if table is None else None
     pool = pooled([recalled(as_spectra(one, own_sheet, scale)) for one in one_or_more(spectra)])
+    if table is not None:
+        pool = averaged_scans(pool, table, id, sheet)
     id = id_column(pool, id)
     if table is not None:
         pool = with_lab_values(pool, table, id, sheet)
@@ -83,8 +85,7 @@ def with_lab_values(spectra: Spectra, table: Table, id: str | None, sheet: str |
         raise HsmapError("--table needs the column that both tables name their samples by. Pass --id.")
     ids, dates = np.array(as_text(spectra.columns[id])), date_column(spectra.columns)
     days = np.array(as_text(spectra.columns[dates]) if dates else [""] * len(ids))
-    lab = table if isinstance(table, pd.DataFrame) else read_table(existing(table), sheet=sheet, key=id)
-    if not date_column(lab):
+    if not date_column(read_lab(table, id, sheet)[1]):
         if pd.Series(days).groupby(ids).nunique().max() > 1:
             raise HsmapError(
                 f"{spectra.name} sees a plot on several dates, but --table has none. Give it a date column."

@@ -57,8 +57,6 @@ class _Destination:
             yield drafts[:own]
             for draft, writer in zip(drafts[own:], self.beside.values(), strict=True):
                 writer(draft)
-            for file in self.beside:
-                file.parent.mkdir(parents=True, exist_ok=True)
 
 
 def write(
@@ -94,6 +92,7 @@ def write(
         return Written(files)
     ranked = to.path.suffix.lower() == ".html" and COMPARISON in getattr(result, "attrs", {})
     if ranked or isinstance(result, Model):
+        from hsmap.io.spectra import INPUTS
         from hsmap.io.tables import write_table
         from hsmap.workflows.write_report import report_writers
 
@@ -102,7 +101,8 @@ def write(
         writers = report_writers(
             result.attrs[COMPARISON] if ranked else result, page, next(extras), next(extras), command
         )
-        with replace(to, beside={**to.beside, **writers}).staged(files := [main]) as (draft,):
+        sources = map(Path, result.attrs.get(INPUTS, []) if ranked else [])
+        with replace(to, beside={**to.beside, **writers}).staged(files := [main], sources) as (draft,):
             write_table(result, draft, main) if ranked else write_model(result, draft)
         return Written(files)
     if hasattr(result, "iloc") and hasattr(result, "columns"):

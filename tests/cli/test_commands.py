@@ -82,7 +82,7 @@ def test_users_text_stays_text_in_the_report(here, command):
     [
         ("map flihgt.bil --model ccc.hsmap -o x.tif", ["flihgt.bil does not exist", "flight.bil"]),
         (f"extract {CUBE} --plots plots.gpkg --id name -o x.csv", ["plots.gpkg", "'name'", "plot"]),
-        ("train plots.csv --target cc -o x.hsmap", ["plots.csv", "did you mean 'ccc'"]),
+        ("train plots.csv --target cc -o x.hsmap", ["plots.csv", "Did you mean 'ccc'"]),
         ("map narrow.tif --model ccc.hsmap -o x.tif", ["narrow.tif", "810-1000 nm", "--sensor"]),
         ("map flight.bil --model ccc.hsmap -o x.tif", ["flight.bil", "--calibration", "--scale"]),
         ("calibrate flight.bil --panels panels.gpkg --reference swapped.csv -o x.json", ["swapped", "--reference"]),

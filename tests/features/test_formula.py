@@ -56,7 +56,7 @@ def test_any_text_ends_in_a_number_or_a_refusal(tokens):
 
 
 def test_a_misspelt_index_gets_a_suggestion():
-    with pytest.raises(HsmapError, match="did you mean 'NDVI'"):
+    with pytest.raises(HsmapError, match="Did you mean 'NDVI'"):
         Formula("NDVII", BANDS)
 
 

@@ -21,6 +21,17 @@ def test_mutated_input_ends_in_a_result_or_a_refusal(tmp_path, parser, rounds):
         hsmap.write(table, tmp_path / "spectra.csv")
         hsmap.train(table, "cab", model="forest", param="trees=3", cv="kfold:2").save(tmp_path / "sound1.hsmap")
         hsmap.train(table, "cab", model="ridge", features="NDVI,pcs:3", cv="kfold:2").save(tmp_path / "sound2.hsmap")
+        hsmap.train(
+            table,
+            "cab",
+            model="svr+mlp+adaboost",
+            param="trees=2,c=1,gamma=1,alpha=1",
+            features="colour,500:560",
+            transform="d1",
+            select="pairs:2",
+            cv="kfold:2",
+        ).save(tmp_path / "sound3.hsmap")
+        hsmap.fit_inversion(table, sun_zenith=30, n=300, traits="ccc").save(tmp_path / "sound4.hsmap")
     line = [sys.executable, "-m", "tests.io.fuzzing", parser, tmp_path, str(rounds)]
     done = subprocess.run(line, capture_output=True, text=True, timeout=120, cwd=Path(__file__).parents[2])
     assert done.returncode == 0, done.stderr

@@ -10,7 +10,7 @@ from affine import Affine
 
 import hsmap
 from benchmarks import accuracy, trials
-from tests.makers import envi, geotiff, leaf_spectra, read, spectra_table
+from tests.makers import boxes, envi, geotiff, leaf_spectra, read, spectra_table
 
 NM = np.arange(400, 901, 10)
 
@@ -128,3 +128,20 @@ def test_a_model_of_raw_counts_is_refused_on_reflectance(job):
     plots = hsmap.extract(job.folder / "flight.bil", job.plots, id="plot", table=job.folder / "lab.csv")
     with pytest.raises(hsmap.HsmapError, match="same --scale or --calibration"):
         hsmap.map_trait(job.cube, hsmap.train(plots, "ccc", model="ridge"))
+
+
+@pytest.mark.parametrize("mask", ["vegetation", "array"])
+def test_a_user_s_mask_blanks_cells_and_changes_no_value(job, mask):
+    mask = hsmap.layers(job.cube, index="NDVI")["NDVI"] > 0.5 if mask == "array" else mask
+    whole, masked = (hsmap.map_trait(job.cube, job.model, mask=m, keep_flagged=True).compute() for m in (None, mask))
+    assert (masked["ccc_flags"] == 2).mean() > 0.2
+    np.testing.assert_allclose(masked["ccc"], whole["ccc"].where(masked["ccc_flags"] != 2), atol=1e-2)
+
+
+def test_cells_on_a_plot_s_edge_take_their_pixels_from_inside_it(tmp_path, field_model):
+    stripes = leaf_spectra(NM, np.where(np.arange(40) % 4 < 2, 0.2, 0.8) + np.zeros((36, 1)))
+    cube = envi(tmp_path / "x.bil", stripes.transpose(2, 0, 1).astype("f4"), NM)
+    plots = boxes("plot", a=(3, 4, 21, 16)).geometry  # its first and last cells hold one stripe only
+    trait = hsmap.map_trait(cube, field_model, plots=plots, cell_size=2, keep_flagged=True)["cab"].values
+    assert np.isfinite(trait).sum() == 3 * 6
+    assert np.nanmax(trait) - np.nanmin(trait) < 0.01

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,7 +106,7 @@ def test_rows_and_bands_with_nothing_in_them_are_left_out():
         (TABLE.assign(site="x"), {"group": "site"}, "one group"),
         (TABLE, {"features": "bands,cab"}, "part of the target"),
         (TABLE, {"features": "texture"}, "--texture"),
-        (TABLE, {"model": "forrest"}, "did you mean 'forest'"),
+        (TABLE, {"model": "forrest"}, "Did you mean 'forest'"),
         (TABLE, {"model": "pls", "param": "trees=5"}, "no setting 'trees'"),
         (TABLE[["id", "cab"]], {}, "no column is named by a wavelength"),
     ],
@@ -139,3 +141,25 @@ def test_a_sidecar_on_disk_gives_the_model_that_the_table_in_memory_does(job):
     model = hsmap.train(job.folder / "plots.csv", "ccc")
     assert model.grain == job.model.grain
     np.testing.assert_allclose(model.validation.predicted, job.model.validation.predicted, rtol=1e-3)
+
+
+def test_a_table_that_pandas_has_merged_still_has_its_mask_and_grain(job):
+    plots = hsmap.extract(job.cube, job.folder / "plots.gpkg", id="plot", mask="vegetation")
+    model = hsmap.train(plots.merge(pd.read_csv(job.folder / "lab.csv")), "ccc", model="ridge")
+    assert (model.sampling.mask, bool(model.grain)) == ("NDVI>0.5", True)
+
+
+def test_lab_values_join_by_date_too():
+    dated = [TABLE[:10].drop(columns="cab").assign(date=date) for date in ("2026-06-01", "2026-07-01")]
+    lab = TABLE[["id", "cab"]][:10]
+    both = pd.concat([lab.assign(date="01.07.2026", cab=lab["cab"] + 100), lab.assign(date="01.06.2026")])
+    record = hsmap.train(dated, "cab", table=both, id="id", model="ridge").validation
+    np.testing.assert_allclose(record.observed, [*lab["cab"], *lab["cab"] + 100])
+    with pytest.raises(hsmap.HsmapError, match="several dates"):
+        hsmap.train(dated, "cab", table=lab, id="id")
+
+
+def test_fitting_in_threads_leaves_warnings_on():
+    before = list(warnings.filters)
+    hsmap.train(TABLE, "cab", model="pls", workers=4)
+    assert [entry for entry in warnings.filters if entry not in before and entry[2] is Warning] == []

@@ -1,0 +1,106 @@
+"""How right `invert` is, with no labels: python -m benchmarks.inversion [DATA_FOLDER]
+
+The flights are those of `trials.py`, which come from the `prosail` package and other parameters than the prior's.
+"""
+
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+
+import hsmap
+from benchmarks import trials
+from benchmarks.accuracy import on_pixels, r2
+
+PUBLISHED = {
+    "Cumulative variance, reflectance": [77.12, 91.59, 98.35, 99.10, 99.73, 99.95],
+    "Cumulative variance, log(1/R)": [82.23, 96.51, 98.63, 99.54, 99.86, 99.97],
+    "R2 on RG, ARI, MARI, MACI": [0.43, 0.84, 0.94, 0.75],
+    "R2 on 550, 710 and 770 nm": [0.99],
+    "R2 on PC 1-3 of reflectance, of log(1/R)": [0.96, 0.82],
+}
+
+
+def anthocyanin_study():
+    """The figures in PUBLISHED, from hsmap."""
+    sensor = pd.DataFrame(np.full((1, 345), 0.1), columns=range(436, 781))
+    table = hsmap.simulate(2458, prior="anthocyanin", sensor=sensor)
+    spectra = table.loc[:, "436":].to_numpy(float)
+    variances = [100 * PCA(6).fit(x).explained_variance_ratio_.cumsum() for x in (spectra, -np.log(spectra))]
+
+    def gpr(features, transform=None):
+        return hsmap.train(
+            table, "ant", model="gpr", features=features, transform=transform, cv="split:0.7"
+        ).validation.r2
+
+    scores = [
+        [gpr(name) for name in ("RG", "ARI", "MARI", "MACI")],
+        [gpr("550,710,770")],
+        [gpr("pcs:3"), gpr("pcs:3", "log")],
+    ]
+    return dict(zip(PUBLISHED, [*variances, *scores], strict=True))
+
+
+def flight_scores(scene, **options):
+    folder = scene.folder
+    line = hsmap.calibrate(folder / "flight.bil", panels=folder / "panels.gpkg", reference=folder / "panels.csv")
+    maps = hsmap.invert(folder / "flight.bil", calibration=line, sun_zenith=32, **options)
+    values, half_widths, flags = on_pixels(maps[["ccc", "ccc_uncertainty", "flags"]], scene)
+    truth, means = trials.plot_means(scene, scene.truth), trials.plot_means(scene, values)
+    kept = ~scene.bare & np.isfinite(values)
+    return {
+        "r2": r2(scene.truth[kept], values[kept]),
+        "plot_r2": r2(truth, means),
+        "bias": np.nanmean(means - truth) / truth.mean(),
+        "coverage": np.mean((np.abs(values - scene.truth) <= half_widths)[kept]),
+        "bare_flagged": np.mean(flags[scene.bare] == 1),
+    }
+
+
+def table_scores(path, columns, **options):
+    table = hsmap.invert(path, **options)
+    return {
+        (trait, name): value
+        for trait, column in columns.items()
+        for name, value in {
+            "rmse": np.sqrt(np.mean((table[f"{trait}_predicted"] - table[column]) ** 2)),
+            "r^2": table[f"{trait}_predicted"].corr(table[column]) ** 2,
+            "holds": table[column].between(table[f"{trait}_lower"], table[f"{trait}_upper"]).mean(),
+        }.items()
+    }
+
+
+def main(data=None):
+    warnings.simplefilter("ignore", hsmap.HsmapWarning)
+    for name, found in anthocyanin_study().items():
+        print(name, np.round(found, 2), "published:", PUBLISHED[name])
+    for simulate, options in [
+        (trials.smooth_canopy, {"cell_size": "native"}),
+        *((trials.row_crop, {"prior": prior}) for prior in ("textbook", "crop", "rows")),
+        (trials.row_crop, {"set": "row_cover=1"}),
+    ]:
+        rows = []
+        for seed in range(100, 110):
+            with tempfile.TemporaryDirectory() as folder:
+                plots = {"plots": Path(folder, "plots.gpkg")} if simulate is trials.row_crop else {}
+                rows.append(flight_scores(simulate(folder, seed), **options, **plots))
+        print(f"\n{simulate.__name__} {options}\n{pd.DataFrame(rows).agg(['min', 'median', 'max']).round(2)}")
+    if data:
+        ways = [{}, {"method": "lut"}, {"method": "hybrid"}, {"prior": "textbook", "method": "lut"}]
+        ways += [{"seed": seed} for seed in (2, 4, 6, 8)]
+        sparc = {name: name for name in ("ccc", "lai", "cab")}
+        canopies = {str(w): table_scores(Path(data, "canopies/sparc.csv"), sparc, sun_zenith=22, **w) for w in ways}
+        angers = {"cab": "Cab", "car": "Car", "cw": "EWT", "cm": "LMA"}
+        leaves = {
+            str(w): table_scores(Path(data, "leaves/angers.csv"), angers, leaf=True, **w) for w in ways[:3] + ways[4:]
+        }
+        for scores in (canopies, leaves):
+            print("\n", pd.DataFrame(scores).T.to_string(float_format="{:.3g}".format))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
