@@ -87,6 +87,10 @@ class Trait:
     relative_error: float = 0.0
     limits: tuple[float, float] | None = None
 
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -119,15 +123,22 @@ class Model:
 
     @property
     def target(self) -> str:
+        """The name of the trait; of the first, if it has several."""
         return self.traits[0].name
 
     @property
     def validation(self) -> Validation:
+        """The held-out predictions of `target`, with their scores."""
         return self.traits[0].validation
 
     def __repr__(self) -> str:
         scores = self.validation
         return f"<Model {self.name} of {self.target}: R2 {scores.r2:.2f}, RMSE {scores.rmse:.3g}, {scores.scheme}>"
+
+    def _repr_html_(self) -> str:
+        from hsmap.report.html import model_summary
+
+        return model_summary(self)
 
     def evaluate(self, inputs: np.ndarray) -> Prediction:
         """Predict from the recipe's float32 inputs. This one path serves table rows, cells and pixels."""
@@ -174,13 +185,13 @@ class Model:
         return replace(self, traits=traits, domain=self.domain and self.domain.allowing(unseen))
 
     def predict(self, table: "str | PathLike[str] | pandas.DataFrame") -> "pandas.DataFrame":
-        """The table's other columns, with `<trait>_predicted`, `_lower`, `_upper` and `flag`."""
+        """The table's other columns, with `<trait>_predicted`, `_lower`, `_upper` (in the trait's unit) and `flag`."""
         from hsmap.workflows.predict import predict
 
         return predict(table, self)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the model file."""
+        """Write the model file alone. `hsmap.write` adds its report."""
         from hsmap.io.model_file import save_model
 
         save_model(self, path, overwrite=overwrite)
@@ -189,4 +200,4 @@ class Model:
         """Held-out predictions against the observed values."""
         from hsmap.report.model_figures import validation_figure
 
-        return validation_figure(self.traits[0])
+        return validation_figure(self.validation, self.traits[0].label)

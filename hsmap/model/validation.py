@@ -1,8 +1,12 @@
 """The record of a model's cross-validation, and what it means in plain words."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 LEAST_SKILL, GOOD_SKILL = 0.1, 0.5
 
@@ -41,8 +45,23 @@ class Validation:
     simulated: bool = False
     group: str | None = None  # the column whose rows were held out together
 
+    def __repr__(self) -> str:
+        return f"<Validation by {self.scheme}: R2 {self.r2:.2f}, RMSE {self.rmse:.3g}>"
+
+    def _repr_html_(self) -> str:
+        from hsmap.report.html import validation_summary
+
+        return validation_summary(self)
+
+    def plot(self) -> "Figure":
+        """Held-out predictions against the observed values, and their errors."""
+        from hsmap.report.model_figures import validation_figure
+
+        return validation_figure(self, "value")
+
     @property
     def by_repeat(self) -> list[float]:
+        """The R2 of each drawing of the folds."""
         parts = (self.repeat == i for i in np.unique(self.repeat))
         return [r_squared(self.observed[rows], self.predicted[rows]) for rows in parts if np.ptp(self.observed[rows])]
 
@@ -71,6 +90,7 @@ class Validation:
 
     @property
     def scores(self) -> dict[str, str | float | None]:
+        """The figures that `train --json` prints."""
         names = "scheme", "r2", "rmse", "mae", "mape", "bias", "coverage"
         return {name: getattr(self, name) for name in names}
 
@@ -83,6 +103,7 @@ class Validation:
 
     @property
     def verdict(self) -> str:
+        """What the scores mean, in a few sentences."""
         return " ".join(filter(None, [self._overall(), self._on_clusters(), self._on_labels()]))
 
     def _overall(self) -> str:

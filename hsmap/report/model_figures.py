@@ -3,28 +3,26 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from hsmap.features.pairs import KINDS
 from hsmap.model.comparison import Comparison
-from hsmap.model.model import Model, Trait
+from hsmap.model.model import Model
+from hsmap.model.validation import Validation
 from hsmap.report.figures import BLUE, GREY, RED, literal
+from hsmap.report.notebook import Picture
 
 MOST_LABELS, MOST_RANKED, MOST_POINTS = 10, 25, 2000
 
 
-def _axes(panels: int, height: float = 4.2, widths: Sequence[float] | None = None) -> tuple[Figure, np.ndarray]:
-    figure = Figure(figsize=(10, height), dpi=110, layout="constrained")
+def _axes(panels: int, height: float = 4.2, widths: Sequence[float] | None = None) -> tuple[Picture, np.ndarray]:
+    figure = Picture(figsize=(10, height), dpi=110, layout="constrained")
     return figure, figure.subplots(1, panels, squeeze=False, width_ratios=widths)[0]
 
 
-def _name(trait: Trait) -> str:
-    return literal(f"{trait.name} ({trait.unit})" if trait.unit else trait.name)
-
-
-def model_figures(model: Model) -> dict[str, Figure]:
+def model_figures(model: Model) -> dict[str, Picture]:
     """Every figure that applies to the model, by name."""
-    figures = {"validation": validation_figure(model.traits[0]), "intervals": _intervals(model.traits[0])}
+    record, label = model.validation, model.traits[0].label
+    figures = {"validation": validation_figure(record, label), "intervals": _intervals(record, label)}
     if model.diagnostics:
         figures["spectrum"] = _spectrum(model)
     if model.diagnostics and len(model.diagnostics.pair_wavelengths) > 3:
@@ -32,9 +30,9 @@ def model_figures(model: Model) -> dict[str, Figure]:
     return figures
 
 
-def validation_figure(trait: Trait) -> Figure:
+def validation_figure(record: Validation, name: str) -> Picture:
     figure, (against, residuals) = _axes(2, 4.6)
-    record, name = trait.validation, _name(trait)
+    name = literal(name)
     labels = np.array(record.labels if 0 < len(set(record.labels)) <= MOST_LABELS else [""] * len(record.ids))
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)[:MOST_POINTS]
@@ -52,8 +50,7 @@ def validation_figure(trait: Trait) -> Figure:
     return figure
 
 
-def _intervals(trait: Trait) -> Figure:
-    record = trait.validation
+def _intervals(record: Validation, name: str) -> Picture:
     repeats = record.by_repeat
     figure, (intervals, *spread) = _axes(2, 3.4, [3, 1]) if len(repeats) > 1 else _axes(1, 3.4)
     rows = np.flatnonzero(record.repeat == 0)[:MOST_POINTS]
@@ -62,7 +59,7 @@ def _intervals(trait: Trait) -> Figure:
     places, missed = np.arange(len(rows)), np.abs(predicted - observed) > half
     intervals.fill_between(places, predicted - half, predicted + half, color=BLUE, alpha=0.2, step="mid", linewidth=0)
     intervals.scatter(places, observed, s=12, color=np.where(missed, RED, BLUE))
-    intervals.set(xlabel="Held-out samples, by their prediction", ylabel=_name(trait))
+    intervals.set(xlabel="Held-out samples, by their prediction", ylabel=literal(name))
     intervals.set_title(f"The 90% intervals hold {record.coverage:.0%} of observed values")
     for axes in spread:
         axes.boxplot(repeats, showfliers=False, widths=0.5)
@@ -71,7 +68,7 @@ def _intervals(trait: Trait) -> Figure:
     return figure
 
 
-def _spectrum(model: Model) -> Figure:
+def _spectrum(model: Model) -> Picture:
     assert model.diagnostics
     found, columns = model.diagnostics, model.recipe.columns
     figure, (correlation, importance, *more) = _axes(3 if columns else 2, 3.6)
@@ -91,7 +88,7 @@ def _spectrum(model: Model) -> Figure:
     return figure
 
 
-def _pairs(nm: np.ndarray, scores: np.ndarray) -> Figure:
+def _pairs(nm: np.ndarray, scores: np.ndarray) -> Picture:
     figure, panels = _axes(len(KINDS), 3.5)
     for axes, kind, r2 in zip(panels, KINDS, scores, strict=True):
         filled = axes.contourf(nm, nm, r2.T, np.linspace(0, max(scores.max(), 0.1), 11))
@@ -104,7 +101,7 @@ def _pairs(nm: np.ndarray, scores: np.ndarray) -> Figure:
     return figure
 
 
-def ranking_figure(comparison: Comparison) -> Figure:
+def ranking_figure(comparison: Comparison) -> Picture:
     ranking = comparison.ranking[:MOST_RANKED][::-1]
     figure, (axes,) = _axes(1, 1.2 + 0.26 * len(ranking))
     least, places = comparison.ranking[0].validation.rmse, np.arange(len(ranking))
@@ -114,5 +111,6 @@ def ranking_figure(comparison: Comparison) -> Figure:
     )
     axes.axvline(least, color=BLUE, linewidth=1)
     axes.set_yticks(places, [literal(r.label[:40]) for r in ranking])
-    axes.set_xlabel(f"RMSE of {_name(comparison.best.traits[0])}, with a 90% interval of its distance from the best")
+    name = literal(comparison.best.traits[0].label)
+    axes.set_xlabel(f"RMSE of {name}, with a 90% interval of its distance from the best")
     return figure
