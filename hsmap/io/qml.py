@@ -1,13 +1,17 @@
-"""QGIS styles. QGIS loads `x.qml` by itself when it opens `x.tif`."""
+"""QGIS styles. QGIS loads `x.qml` by itself when it opens `x.tif`, and a GeoPackage's default style likewise."""
 
+import re
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
 from hsmap.core.layer import Layer
 from hsmap.model.model import Flag
 
+VERSION = "3.22.0"
 RAMPS = {  # viridis and magma, which read alike in grey and to the colour-blind
     "trait": ["#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#fde725"],
     "uncertainty": ["#fcfdbf", "#fc8961", "#b73779", "#51127c", "#000004"],
@@ -17,29 +21,124 @@ FLAGS = {
     Flag.UNFAMILIAR: ("#e66101", "Unlike the training data"),
     Flag.MASKED: ("#999999", "Masked"),
 }
+OUTLINE, CLEAR = "#202020", "0,0,0,0"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Shading:
+    """How plots are coloured: by a `column` over a `stretch`, and marked where their column `flag` is 1."""
+
+    column: str
+    stretch: tuple[float, float]
+    unit: str = ""
+    flag: str | None = None
+
+
+@dataclass(frozen=True)
+class PlotStyle:
+    """Plots labelled by a column, as outlines unless they have a `shading`. `points` are drawn as dots."""
+
+    label: str | None = None
+    shading: Shading | None = None
+    points: bool = False
+
+
+def xml_text(root: Element) -> str:
+    indent(root)
+    return _NOT_XML.sub("\ufffd", tostring(root, "unicode"))
 
 
 def write_style(path: Path, layer: Layer, stretch: tuple[float, float]) -> None:
-    root = Element("qgis", version="3.22.0", styleCategories="Symbology")
-    renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1", alphaBand="-1")
+    root = Element("qgis", version=VERSION, styleCategories="Symbology")
+    style_map(root, layer, stretch)
+    path.write_text(xml_text(root), "utf-8")
+
+
+def plots_qml(style: PlotStyle) -> str:
+    root = Element("qgis", version=VERSION, styleCategories="Symbology|Labeling")
+    style_plots(root, style)
+    return xml_text(root)
+
+
+def style_map(parent: Element, layer: Layer, stretch: tuple[float, float]) -> None:
+    renderer = SubElement(SubElement(parent, "pipe"), "rasterrenderer", band="1", opacity="1", alphaBand="-1")
     if layer.role == "flags":
         renderer.set("type", "paletted")
         palette = SubElement(renderer, "colorPalette")
         for flag, (colour, meaning) in FLAGS.items():
             SubElement(palette, "paletteEntry", value=str(flag.value), color=colour, alpha="255", label=meaning)
+        return
+    low, high = (repr(float(end)) for end in stretch)
+    renderer.attrib |= {"type": "singlebandpseudocolor", "classificationMin": low, "classificationMax": high}
+    shader = SubElement(
+        SubElement(renderer, "rastershader"), "colorrampshader",
+        colorRampType="INTERPOLATED", classificationMode="1", clip="0", minimumValue=low, maximumValue=high,
+    )  # fmt: skip
+    colours = RAMPS["trait" if layer.role == "trait" else "uncertainty"]
+    for value, colour in zip(np.linspace(*stretch, len(colours)).tolist(), colours, strict=True):
+        label = f"{value:.4g} {layer.unit}".strip()
+        SubElement(shader, "item", value=repr(value), color=colour, alpha="255", label=label)
+    SubElement(shader, "rampLegendSettings", useContinuousLegend="1", suffix=f" {layer.unit}".rstrip(), orientation="2")
+
+
+def style_backdrop(parent: Element) -> None:
+    bands = {"redBand": "1", "greenBand": "2", "blueBand": "3", "alphaBand": "4"}
+    SubElement(SubElement(parent, "pipe"), "rasterrenderer", bands, type="multibandcolor", opacity="1")
+
+
+def style_plots(parent: Element, style: PlotStyle) -> None:
+    renderer = SubElement(parent, "renderer-v2", type="RuleRenderer" if style.shading else "singleSymbol")
+    symbols = SubElement(renderer, "symbols")
+    if style.shading:
+        rules = SubElement(renderer, "rules", key="rules")
+        for i, (test, label, look) in enumerate(_rules(style.shading)):
+            SubElement(rules, "rule", key=f"rule-{i}", symbol=str(i), filter=test, label=label)
+            _symbol(symbols, str(i), style.points, look)
     else:
-        low, high = map(repr, stretch)
-        renderer.attrib |= {"type": "singlebandpseudocolor", "classificationMin": low, "classificationMax": high}
-        shader = SubElement(
-            SubElement(renderer, "rastershader"), "colorrampshader",
-            colorRampType="INTERPOLATED", classificationMode="1", clip="0", minimumValue=low, maximumValue=high,
-        )  # fmt: skip
-        colours = RAMPS["trait" if layer.role == "trait" else "uncertainty"]
-        for value, colour in zip(np.linspace(*stretch, len(colours)).tolist(), colours, strict=True):
-            label = f"{value:.4g} {layer.unit}".strip()
-            SubElement(shader, "item", value=repr(value), color=colour, alpha="255", label=label)
-        SubElement(
-            shader, "rampLegendSettings", useContinuousLegend="1", suffix=f" {layer.unit}".rstrip(), orientation="2"
+        _symbol(symbols, "0", style.points, {"color": CLEAR, "outline_color": "#ffffff", "outline_width": "0.35"})
+    if style.label is not None:
+        parent.set("labelsEnabled", "1")
+        settings = SubElement(SubElement(parent, "labeling", type="simple"), "settings")
+        text = SubElement(
+            settings, "text-style", fieldName=style.label, isExpression="0", fontSize="8", textColor="0,0,0,255"
         )
-    indent(root)
-    ElementTree(root).write(path, encoding="utf-8")
+        SubElement(text, "text-buffer", bufferDraw="1", bufferSize="0.7", bufferColor="255,255,255,255")
+        SubElement(settings, "placement", placement="0" if style.points else "1", centroidInside="1", dist="1")
+        SubElement(settings, "rendering", drawLabels="1", obstacle="0")
+
+
+def _rules(shading: Shading) -> list[tuple[str, str, dict[str, str]]]:
+    """Each class's test, legend and look. The end classes are open, and a plot with no value is still drawn."""
+    column, colours = _quoted(shading.column), RAMPS["trait"]
+    # Each class lies around the value that has its colour on a map of the same stretch.
+    centres = np.linspace(*shading.stretch, len(colours))
+    digits = max(0, 1 - int(np.floor(np.log10(centres[1] - centres[0]))))
+    edges = [f"{edge:.{digits}f}" for edge in (centres[1:] + centres[:-1]) / 2]
+    classes = [
+        (f"{column} < {edges[0]}", f"below {edges[0]}"),
+        *((f"{column} >= {low} AND {column} < {high}", f"{low} to {high}") for low, high in pairwise(edges)),
+        (f"{column} >= {edges[-1]}", f"from {edges[-1]}"),
+    ]
+    rules = [
+        (test, f"{label} {shading.unit}".rstrip(), {"color": colour})
+        for (test, label), colour in zip(classes, colours, strict=True)
+    ]
+    rules.append((f"{column} IS NULL", "No prediction", {"color": CLEAR}))
+    if shading.flag:
+        colour, meaning = FLAGS[Flag.UNFAMILIAR]
+        hatched = {"color": colour, "style": "diagonal_x", "name": "cross2", "outline_color": colour}
+        rules.append((f"{_quoted(shading.flag)} = {Flag.UNFAMILIAR.value}", meaning, hatched))
+    return rules
+
+
+def _quoted(column: str) -> str:
+    return '"' + column.replace('"', '""') + '"'
+
+
+def _symbol(symbols: Element, name: str, points: bool, look: dict[str, str]) -> None:
+    symbol = SubElement(symbols, "symbol", name=name, type="marker" if points else "fill", alpha="1")
+    layer = SubElement(symbol, "layer", {"class": "SimpleMarker" if points else "SimpleFill"}, enabled="1")
+    options = SubElement(layer, "Option", type="Map")
+    for key, value in ({"outline_color": OUTLINE, "outline_width": "0.2", "size": "3"} | look).items():
+        SubElement(options, "Option", name=key, value=value, type="QString")
