@@ -11,6 +11,10 @@ class HsmapError(Exception):
     """A refusal. Its message names the file, the cause and the fix."""
 
 
+class Interrupted(HsmapError):
+    """Work that was stopped from outside, and can be taken up again."""
+
+
 class HsmapWarning(UserWarning):
     """Something that hsmap did or left out, which the user should know of."""
 

@@ -191,7 +191,7 @@ def test_7_a_run_that_fails_leaves_the_earlier_map_and_nothing_else(job, tmp_pat
     with pytest.raises(hsmap.HsmapError, match="unplugged"):
         hsmap.write(replace(raster, compute=fail_late, block=(5, 1000)), tmp_path / "x.tif", overwrite=True)
     assert snapshot(tmp_path) == before
-    assert len(list(tmp_path.iterdir())) == 6
+    assert len(list(tmp_path.iterdir())) == len(before) == 8
 
 
 MAP = "map flight.bil --calibration line.json --model ccc.hsmap --cell-size native -o x.tif --overwrite"
@@ -201,7 +201,9 @@ MAP = "map flight.bil --calibration line.json --model ccc.hsmap --cell-size nati
 def test_7_a_run_that_is_killed_leaves_no_file_that_looks_finished(here, command, stop):
     command(MAP)
     before = snapshot(here)
-    slowed = "import time, hsmap.workflows.write as w; w.write_style = lambda *_: (print(flush=True), time.sleep(1)); "
+    slowed = (
+        "import time, hsmap.workflows.write_map as w; w.write_style = lambda *_: (print(flush=True), time.sleep(1)); "
+    )
     script = slowed + "import signal; signal.signal(2, signal.default_int_handler); import hsmap.__main__"
     with subprocess.Popen([sys.executable, "-c", script, *MAP.split()], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
@@ -209,9 +211,10 @@ def test_7_a_run_that_is_killed_leaves_no_file_that_looks_finished(here, command
         process.send_signal(stop)
     assert process.returncode != 0
     assert snapshot(here) == before
-    assert len(list(here.rglob("*.tif"))) == 3
-    assert stop == signal.SIGKILL or not list(here.glob(".*"))
+    assert len(list(here.rglob("*.tif"))) == 4
+    assert stop == signal.SIGKILL or [path.name for path in here.glob(".*")] == [".x.tif.blocks"]
     assert command(MAP).code == 0
+    assert not list(here.glob(".*"))
     assert not list(here.glob(".*"))
 
 

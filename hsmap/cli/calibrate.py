@@ -22,6 +22,9 @@ def calibrate(
     ] = None,
     white: Annotated[Path | None, Option(metavar="CUBE", help="A white reference frame, in place of panels.")] = None,
     dark: Annotated[Path | None, Option(metavar="CUBE", help="A dark frame.")] = None,
+    across_track: Annotated[
+        bool, Option(help="With several lines, also remove the trends across them that their overlaps show.")
+    ] = True,
     plots_crs: o.PlotsCrs = None,
     wavelengths: o.Wavelengths = None,
     scale: o.Scale = None,
@@ -33,6 +36,7 @@ def calibrate(
     """Fit the empirical line from raw counts to reflectance.
 
     Other commands apply it while reading, with --calibration. A picture of the fit is written beside it.
+    Given the lines of a flight, it carries the fit through their overlaps to those without panels.
 
     \b
     Example:
@@ -43,7 +47,8 @@ def calibrate(
     from hsmap.workflows.write import calibration_files
 
     refuse_early(calibration_files(output), given)
-    line = hsmap.calibrate(**keywords(given))
+    with hsmap.progress(not quiet):
+        line = hsmap.calibrate(**keywords(given))
     written = hsmap.write(line, output, overwrite=overwrite, inputs=inputs(given))
     show(given, *calibration_summary(line), written.files)
 

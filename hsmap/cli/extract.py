@@ -9,7 +9,7 @@ from hsmap.cli.running import keywords, refuse_early, show
 
 
 def extract(
-    cube: Annotated[list[Path], Argument(metavar="CUBE...", help="A cube, several tiles, or any raster.")],
+    cube: Annotated[list[Path], Argument(metavar="CUBE...", help="A cube, several lines or tiles, or any raster.")],
     plots: Annotated[Path, Option(metavar="FILE", help="The plots' polygons, or points with --buffer.")],
     id: Annotated[str, Option("--id", metavar="COLUMN", help="The column that names each plot.")],
     output: o.Output,
@@ -36,6 +36,7 @@ def extract(
     plots_crs: o.PlotsCrs = None,
     sheet: o.Sheet = None,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
     quiet: o.Quiet = False,

@@ -12,7 +12,9 @@ TRAITS_HELP = "Of cab, lai, ccc (the default), fcover, car, ant, cbrown, cw, cm 
 
 
 def invert(
-    source: Annotated[Path, Argument(metavar="CUBE_OR_TABLE", help="Reflectance, or raw counts with --calibration.")],
+    source: Annotated[
+        list[Path], Argument(metavar="CUBE_OR_TABLE...", help="Reflectance, or raw counts with --calibration.")
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="A folder for maps, or a table's name.")],
     sun_zenith: o.SunZenith = None,
     time: Annotated[str | None, Option(metavar="ISO", help=TIME_HELP)] = None,
@@ -40,6 +42,7 @@ def invert(
     sheet: o.Sheet = None,
     seed: o.Seed = 0,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
     quiet: o.Quiet = False,

@@ -27,6 +27,7 @@ def layers(
     nodata: o.Nodata = None,
     plots_crs: o.PlotsCrs = None,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
     quiet: o.Quiet = False,

@@ -22,6 +22,7 @@ def map_trait(
     nodata: o.Nodata = None,
     plots_crs: o.PlotsCrs = None,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
@@ -29,7 +30,8 @@ def map_trait(
     """Map a trait, with its uncertainty and flags, for QGIS.
 
     Beside x.tif come x_uncertainty.tif (half the 90% interval), x_flags.tif (0 predicted, 1 unlike the
-    training data, 2 masked, 255 no data) and a style for each.
+    training data, 2 masked, 255 no data), a style for each, and x.qgz, a QGIS project that shows them over the
+    image. Several cubes give one map. If it is interrupted, the same command carries on.
 
     \b
     Example:

@@ -5,12 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Cube = Annotated[Path, Argument(metavar="CUBE", help="A cube: ENVI, GeoTIFF, NEON HDF5, NetCDF or Zarr.")]
+Cube = Annotated[
+    list[Path],
+    Argument(metavar="CUBE...", help="A cube (ENVI, GeoTIFF, NEON HDF5, NetCDF, Zarr), or several lines or tiles."),
+]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 ModelFile = Annotated[Path, Option("--model", metavar="FILE", help="The model that `hsmap train` wrote.")]
 
 Calibration = Annotated[
-    Path | None, Option(metavar="FILE", help="The line from `hsmap calibrate`, applied while reading.")
+    list[Path] | None,
+    Option(metavar="FILE", help="The line from `hsmap calibrate`. Repeat it to give each cube its own."),
 ]
 Wavelengths = Annotated[
     Path | None, Option(metavar="FILE", help="A list of the bands' wavelengths, if the cube has none.")
@@ -49,6 +53,7 @@ GreyRange = Annotated[
 
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same numbers.")]
 Workers = Annotated[int | None, Option(metavar="N", help="How many threads work. By default one a core, up to 8.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster: tcp://host:8786.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress bars and no summary.")]

@@ -51,6 +51,7 @@ def write_stack(raster: "Raster", options: Mapping[str, Any]) -> None:
     """Write the result of `convert` or `layers`, and say what it holds."""
     import hsmap
     from hsmap.errors import listed
+    from hsmap.report.text import overlap_summary
 
     with hsmap.progress(not options["quiet"]):
         written = hsmap.write(raster, options["output"], overwrite=options["overwrite"])
@@ -60,7 +61,8 @@ def write_stack(raster: "Raster", options: Mapping[str, Any]) -> None:
         "Size": f"{grid.width} x {grid.height} pixels",
         "Bands": str(bands) if bands.spectral else listed(bands.names, 12),
     }
-    show(options, values, facts, written.files)
+    overlap, lines = overlap_summary(raster.tags)
+    show(options, values | overlap, facts | lines, written.files)
 
 
 def write_report(result: Any, options: Mapping[str, Any]) -> list[Path]:

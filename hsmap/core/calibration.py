@@ -1,12 +1,15 @@
 """The empirical line: reflectance = gain x value + offset, per band."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hsmap.core.bands import Bands
+from hsmap.core.grid import Grid, Window
+from hsmap.errors import HsmapError, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,12 +26,50 @@ class Panel:
 
 
 @dataclass(frozen=True, eq=False)
+class FlightLine:
+    """What one of several lines needs: its own `gain` and `offset` a band, and perhaps a trend across its track.
+
+    `light` is its brightness against the line that lent it the panels. `across` turns (column, row, 1) into u,
+    from -1 to 1 across the track. `trend` is for each band a polynomial in u, which scales reflectance about `pivot`.
+    """
+
+    name: str
+    place: tuple[float, ...]
+    gain: np.ndarray
+    offset: np.ndarray
+    panels: bool
+    light: float
+    across: tuple[float, float, float]
+    trend: np.ndarray | None
+    pivot: np.ndarray
+
+    @staticmethod
+    def place_of(grid: Grid) -> tuple[float, ...]:
+        """What a line is known by, whatever its file is called: its size, and the places of three corners."""
+        corners = [grid.transform @ corner for corner in [(0, 0), (grid.width, 0), (0, grid.height)]]
+        return grid.width, grid.height, *(float(number) for corner in corners for number in corner)
+
+    def remove_trend(self, values: np.ndarray, window: Window, bands: np.ndarray) -> None:
+        if self.trend is not None:
+            (columns, rows), (a, b, c) = window.centres, self.across
+            u = np.clip(a * columns + b * rows + c, -1, 1).astype(np.float32).ravel()
+            powers = np.vander(u, self.trend.shape[1], increasing=True).T
+            pivot = self.pivot[bands, None, None].astype(np.float32)
+            values -= pivot
+            values *= (self.trend[bands].astype(np.float32) @ powers).reshape(values.shape)
+            values += pivot
+
+
+@dataclass(frozen=True, eq=False)
 class Calibration:
     """A line per band, with its diagnostics in reflectance. A band with no line has NaN.
 
     `gain` and `offset` have one value a band or, from a line scanner's frames, bands by columns.
     `residual` is the RMS misfit of the panels and `left_out` the RMS error of predicting each from the
     others; both need three panels.
+
+    One for several flight `lines` holds what each needs, and `overlap`: how far they disagreed where they
+    overlap, before and after, as shares of the reflectance.
     """
 
     bands: Bands
@@ -37,10 +78,36 @@ class Calibration:
     residual: np.ndarray
     left_out: np.ndarray
     panels: tuple[Panel, ...]
+    lines: tuple[FlightLine, ...] = ()
+    overlap: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if self.gain.shape != self.offset.shape or self.gain.ndim > 2 or len(self.gain) != len(self.bands):
             raise ValueError("the gains and offsets do not fit the bands")
+        for line in self.lines:
+            sizes = (
+                line.gain.shape,
+                line.offset.shape,
+                line.pivot.shape,
+                (line.gain[:, None] if line.trend is None else line.trend).shape[:-1],
+            )
+            if set(sizes) != {(len(self.bands),)} or len(line.place) != 8:
+                raise ValueError(f"what is stored for {line.name} does not fit the bands")
+
+    def for_line(self, name: str, grid: Grid) -> "Calibration":
+        """The part that is for this cube."""
+        if not self.lines:
+            return self
+        place, near = FlightLine.place_of(grid), abs(grid.transform.determinant) ** 0.5 / 20
+        found = [line for line in self.lines if np.allclose(line.place, place, 0, near)]
+        if len(found) > 1:
+            found = [line for line in found if PurePath(line.name).stem == PurePath(name).stem]
+        if len(found) != 1:
+            raise HsmapError(
+                f"{name} is not one of the calibration's lines ({listed(line.name for line in self.lines)}). "
+                "Run `hsmap calibrate` on all the lines as they are now, each under a name of its own."
+            )
+        return replace(self, gain=found[0].gain, offset=found[0].offset, lines=(found[0],))
 
     @property
     def columns(self) -> int | None:
@@ -54,6 +121,11 @@ class Calibration:
 
     def __repr__(self) -> str:
         return f"<Calibration of {self.bands}, from {', '.join(panel.name for panel in self.panels)}>"
+
+    def _repr_html_(self) -> str:
+        from hsmap.report.figures import calibration_table
+
+        return calibration_table(self)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the JSON file that `--calibration` reads."""

@@ -1,5 +1,6 @@
 """A cube: a small picklable value that reads windows of itself on demand."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from hsmap.errors import HsmapError
 
 if TYPE_CHECKING:
     import xarray
+    from matplotlib.figure import Figure
 
 FILL = -9999  # the field's usual fill value, often undeclared; the other usual ones lie below it
 WITNESSES = 5
@@ -58,6 +60,34 @@ class Cube:
         state = ", calibrated" if self.calibration else ""
         return f"<Cube {self.name}: {self.grid.width} x {self.grid.height} pixels, {self.bands}{state}>"
 
+    def _repr_html_(self) -> str:
+        from hsmap.workflows.preview import cube_table
+
+        return cube_table(self)
+
+    @property
+    def lines(self) -> tuple["Cube", ...]:
+        """The cubes that it is made of, which are several in a mosaic."""
+        return (self,)
+
+    @property
+    def cover(self) -> tuple[Window, ...]:
+        """The windows outside which it has no data."""
+        return (self.grid.window,)
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        """The rows and columns that are best read together."""
+        return self.source.tile
+
+    def for_cells(self, cell: int) -> "Cube":
+        """The cube on a grid that cells of this many pixels can start from."""
+        return self
+
+    def compose(self, window: Window, layers: int, read: Callable[["Cube", Window], np.ndarray]) -> np.ndarray:
+        """Layers that `read` works out on each line's own pixels."""
+        return read(self, window)
+
     def ascending(self) -> "Cube":
         """The cube with its bands in order of wavelength, and any band that repeats a wavelength bad."""
         if not self.bands.spectral:
@@ -81,6 +111,7 @@ class Cube:
                 f"{self.name} is {self.grid.width} pixels wide, but the calibration's frames are "
                 f"{calibration.columns}. Apply it to scans as recorded, before cropping or rectifying."
             )
+        calibration = calibration.for_line(self.name, self.grid)
         return replace(self, calibration=calibration, bands=self.bands.without(~calibration.fitted))
 
     def to_xarray(self) -> "xarray.DataArray":
@@ -88,6 +119,12 @@ class Cube:
         from hsmap.workflows.labelled import cube_array
 
         return cube_array(self)
+
+    def plot(self) -> "Figure":
+        """The image in true colour, and the spread of its spectra."""
+        from hsmap.workflows.preview import cube_figure
+
+        return cube_figure(self)
 
     def read(self, window: Window, bands: np.ndarray | None = None) -> np.ndarray:
         """Float32 bands by rows by columns; NaN where data is missing or the window leaves the image."""
@@ -106,6 +143,8 @@ class Cube:
             values *= gain
         if offset.any():
             values += offset
+        for line in self.calibration.lines if self.calibration else ():
+            line.remove_trend(values, window, bands)
         return values
 
     @cached_property

@@ -1,9 +1,11 @@
 """Where pixels lie, and the arithmetic of windows."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 
@@ -18,6 +20,19 @@ class Window(NamedTuple):
     height: int
     width: int
 
+    @classmethod
+    def around(cls, windows: Sequence["Window"]) -> "Window":
+        """The smallest window that holds all of these."""
+        row, column = min(w.row for w in windows), min(w.column for w in windows)
+        bottom, right = max(w.row + w.height for w in windows), max(w.column + w.width for w in windows)
+        return cls(row, column, bottom - row, right - column)
+
+    @classmethod
+    def holding(cls, chosen: np.ndarray) -> "Window":
+        """The smallest window that holds every true pixel, of which there must be one."""
+        rows, columns = (np.flatnonzero(chosen.any(axis=axis)).tolist() for axis in (1, 0))
+        return cls(rows[0], columns[0], rows[-1] + 1 - rows[0], columns[-1] + 1 - columns[0])
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
@@ -30,15 +45,29 @@ class Window(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.row, self.row + self.height), slice(self.column, self.column + self.width)
 
+    @property
+    def centres(self) -> tuple[Any, Any]:
+        """The columns and the rows of its pixels' centres, shaped to broadcast."""
+        rows, columns = np.ogrid[self.slices]
+        return columns + 0.5, rows + 0.5
+
     def padded(self, halo: int) -> "Window":
         return Window(self.row - halo, self.column - halo, self.height + 2 * halo, self.width + 2 * halo)
 
     def scaled(self, factor: int) -> "Window":
         return Window(*(factor * number for number in self))
 
+    def coarsened(self, cell: int) -> "Window":
+        """The cells, `cell` pixels wide, that it touches."""
+        (top, bottom), (left, right) = ((side.start // cell, -(-side.stop // cell)) for side in self.slices)
+        return Window(top, left, bottom - top, right - left)
+
+    def moved(self, rows: int, columns: int) -> "Window":
+        return Window(self.row + rows, self.column + columns, self.height, self.width)
+
     def within(self, outer: "Window") -> "Window":
         """This window, counted from the corner of `outer`."""
-        return self._replace(row=self.row - outer.row, column=self.column - outer.column)
+        return self.moved(-outer.row, -outer.column)
 
     def overlap(self, other: "Window") -> "Window":
         row, column = max(self.row, other.row), max(self.column, other.column)
@@ -53,6 +82,16 @@ class Window(NamedTuple):
             for row in range(self.row, self.row + self.height, height)
             for column in range(self.column, self.column + self.width, width)
         ]
+
+
+def islands(windows: Iterable[Window]) -> list[Window]:
+    """Windows that do not overlap and hold all of these, from the top down."""
+    found: list[Window] = []
+    for window in windows:
+        while touched := [other for other in found if other.overlap(window).size]:
+            found, window = [other for other in found if other not in touched], Window.around([window, *touched])
+        found.append(window)
+    return sorted(found)
 
 
 @dataclass(frozen=True)

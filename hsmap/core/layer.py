@@ -6,8 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from hsmap.core.grid import Grid
-
 KEPT_VALUES = 200_000
 
 
@@ -21,10 +19,10 @@ class Layer:
 class LayerStatistics:
     """Gathered block by block, in any order. Percentiles come from a fixed sample of each block."""
 
-    def __init__(self, grid: Grid, layer: Layer) -> None:
+    def __init__(self, cells: int, layer: Layer) -> None:
         self.count, self.minimum, self.maximum = 0, math.inf, -math.inf
         self.flags = np.zeros(256, int) if layer.role == "flags" else None
-        self._step = (grid.window.size // KEPT_VALUES) | 1
+        self._step = (cells // KEPT_VALUES) | 1
         self._sums: list[float] = []
         self._squares: list[float] = []
         self._kept: list[np.ndarray] = [np.empty(0)]

@@ -17,7 +17,7 @@ from hsmap.core.cube import Cube
 from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, listed, notice
 from hsmap.io.envi_header import Header, braces, map_fields, read_header
-from hsmap.io.raw import ORDERS, RawSource, Store, write_raw
+from hsmap.io.raw import ORDERS, RawSource, Store
 from hsmap.io.wavelengths import MOST_BANDS, bands_from_names
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
@@ -187,5 +187,5 @@ def write_envi(
     if not bands.good.all():
         fields["bbl"] = braces(bands.good.astype(int))
     header.write_text("ENVI\n" + "".join(f"{key} = {value}\n" for key, value in fields.items()), "utf-8")
-    with write_raw(data, (len(bands), grid.height, grid.width), interleave, "<" + TYPES[data_type]) as store:
-        yield store
+    data.write_bytes(b"")
+    yield RawSource(data, 0, np.dtype("<" + TYPES[data_type]), (len(bands), *grid.window.shape), interleave).write

@@ -1,6 +1,7 @@
 """GeoTIFF, and whatever else GDAL opens."""
 
 import re
+import shutil
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -25,6 +26,7 @@ from hsmap.io.wavelengths import bands_from, bands_from_names
 
 CACHE_BYTES = 32 << 20  # GDAL's default grows with the machine's memory
 HUGE_TILE = 48 << 20
+SPARSE_TILE = 256
 MISREAD_DRIVERS = ("HDF5Image", "netCDF", "Zarr")  # GDAL takes these cubes' rows for bands
 CENTRE_TAGS = ("wavelength", "wavelengths", "central_wavelength", "centralwavelength", "central_wavelength_um")
 _NUMBER = re.compile(r"(?<![\w.])\d+\.?\d*(?:[eE][+-]?\d+)?")
@@ -141,11 +143,16 @@ def _bands(dataset: Any, indexes: list[int]) -> Bands:
 
 
 @contextmanager
-def write_stack(path: Path, grid: Grid, bands: Bands, tags: Mapping[str, str]) -> Iterator[Store]:
-    """Yield a function that stores blocks of float32 bands in a plain GeoTIFF, with their wavelengths."""
+def write_stack(path: Path, grid: Grid, bands: Bands, tags: Mapping[str, str], sparse: bool) -> Iterator[Store]:
+    """Yield a function that stores blocks of float32 bands in a plain GeoTIFF, with their wavelengths.
+
+    A `sparse` one is tiled, and its tiles take room only where they are written.
+    """
     profile = {"width": grid.width, "height": grid.height, "count": len(bands), "crs": grid.crs}
     profile |= {"transform": grid.transform} if grid.georeferenced else {}
     options = {"interleave": "band", "blockysize": 1, "bigtiff": "if_safer", "photometric": "minisblack"}
+    if sparse:
+        options |= {"tiled": True, "blockxsize": SPARSE_TILE, "blockysize": SPARSE_TILE, "sparse_ok": True}
     with (
         gdal_settings(),
         rasterio.open(path, "w", "GTiff", dtype="float32", nodata=np.nan, **profile, **options) as file,
@@ -157,11 +164,15 @@ def write_stack(path: Path, grid: Grid, bands: Bands, tags: Mapping[str, str]) -
             more |= {} if bands.good[i] else {"bbl": 0}
             file.update_tags(i + 1, wavelength=bands.wavelengths[i], wavelength_units="Nanometers", **more)
         yield lambda window, block: file.write(block, window=_ranges(window))
-    check_whole(path)
+    check_whole(path, sparse)
 
 
-def check_whole(path: Path) -> None:
+def check_whole(path: Path, sparse: bool = False) -> None:
     """GDAL does not always report a write that fails as the file closes, so look for the last blocks."""
+    if sparse:  # it may rightly lack them
+        if shutil.disk_usage(path.parent).free < 1 << 20:
+            raise OSError("the disk is full")
+        return
     with rasterio.open(path) as file:
         rows, columns = file.block_shapes[0]
         last = f"{(file.width - 1) // columns}_{(file.height - 1) // rows}"

@@ -13,7 +13,7 @@ from hsmap.core.cube import Cube
 from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, about
 from hsmap.io.envi_header import Header
-from hsmap.io.extras import require_formats
+from hsmap.io.extras import require_extra
 from hsmap.io.tiled import ChunkedSource
 from hsmap.io.wavelengths import bands_from
 
@@ -39,7 +39,7 @@ class _Dataset:
 def open_neon(path: Path) -> Cube | None:
     """The cube, or None if the HDF5 file is not laid out as NEON's are."""
     with about(path):
-        require_formats("h5py")
+        require_extra("formats", "reading it", "h5py")
         import h5py
 
         try:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hsmap.core.cube import Cube
 from hsmap.errors import HsmapError, about, listed
 from hsmap.io.arrays import array_cube
-from hsmap.io.extras import require_formats
+from hsmap.io.extras import require_extra
 from hsmap.io.files import opened
 from hsmap.io.tiled import ChunkedSource
 
@@ -42,7 +42,7 @@ def engine_for(path: Path) -> str | None:
 
 def open_netcdf(path: Path, engine: str) -> Cube:
     with about(path), warnings.catch_warnings(action="ignore"):  # xarray's advice is for programmers
-        require_formats(*PACKAGES[engine])
+        require_extra("formats", "reading it", *PACKAGES[engine])
         try:
             return _open(path.absolute(), engine)
         except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:

@@ -1,8 +1,7 @@
 """Pixels stored as a plain array in a file."""
 
 import mmap
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -51,6 +50,19 @@ class RawSource:
             raise HsmapError(f"{self.path} cannot be read ({error}). Check the file and its drive.") from None
         return values
 
+    def write(self, window: Window, block: np.ndarray) -> None:
+        """Store a block of bands by rows by columns in the file, which must exist."""
+        order = ORDERS[self.interleave]
+        stored_shape, corner = ([sizes[i] for i in order] for sizes in (self.shape, (0, window.row, window.column)))
+        block = np.ascontiguousarray(block.transpose(order), self.dtype)
+        # Axes that the block spans in full are written in one piece with the axis before them.
+        outer = max([axis for axis in (1, 2) if block.shape[axis] < stored_shape[axis]], default=0)
+        with self.path.open("r+b") as file:
+            for index in np.ndindex(block.shape[:outer]):
+                first, second, third = (a + b for a, b in zip(corner, (*index, 0, 0, 0), strict=False))
+                file.seek(self.start + block.itemsize * ((first * stored_shape[1] + second) * stored_shape[2] + third))
+                file.write(block[index].data)
+
     def _mapped(self, file: int, window: Window, row_bytes: int) -> np.ndarray:
         """A window of a file that is interleaved by line or by pixel, as bands by rows by columns."""
         order, shape = ORDERS[self.interleave], (self.shape[0], window.height, self.shape[2])
@@ -71,23 +83,3 @@ def copy_bands(stored: np.ndarray, bands: np.ndarray, out: np.ndarray) -> None:
         for piece in whole.split(max(1, 512 // whole.width), 512) if by_pixel else [whole]:
             for first, last in runs:
                 out[first:last, *piece.slices] = stored[bands[first] : bands[first] + last - first, *piece.slices]
-
-
-@contextmanager
-def write_raw(path: Path, shape: tuple[int, int, int], interleave: str, dtype: str) -> Iterator[Store]:
-    """Yield a function that stores blocks of bands by rows by columns, in any order."""
-    order = ORDERS[interleave]
-    stored_shape = [shape[i] for i in order]
-
-    def store(window: Window, block: np.ndarray) -> None:
-        block = np.ascontiguousarray(block.transpose(order), dtype)
-        corner = np.array([(0, window.row, window.column)[i] for i in order])
-        # Axes that the block spans in full are written in one piece with the axis before them.
-        outer = max([axis for axis in (1, 2) if block.shape[axis] < stored_shape[axis]], default=0)
-        for index in np.ndindex(block.shape[:outer]):
-            place = np.ravel_multi_index(tuple(np.add(corner, (*index, 0, 0, 0)[:3])), stored_shape)
-            file.seek(block.itemsize * int(place))
-            file.write(block[index].data)
-
-    with path.open("wb") as file:
-        yield store

@@ -12,6 +12,7 @@ import shapely
 from rasterio.features import rasterize
 from rasterio.vrt import WarpedVRT
 
+from hsmap.core.cube import Cube
 from hsmap.core.grid import Grid, Window
 from hsmap.errors import HsmapError
 from hsmap.io.geotiff import open_gdal
@@ -21,7 +22,7 @@ _NO_CRS = "EPSG:3857"  # stands in for both CRSs where neither has one, so that 
 
 
 class Region(Protocol):
-    def inside(self, window: Window) -> np.ndarray:
+    def inside(self, grid: Grid, window: Window) -> np.ndarray:
         """Rows by columns: whether each pixel belongs."""
 
 
@@ -36,37 +37,37 @@ def centres_inside(shapes: list[shapely.Geometry], grid: Grid) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """Shapes in the coordinates of `grid`."""
+    """Shapes in the cube's coordinates."""
 
-    grid: Grid
     shapes: np.ndarray
 
     @cached_property
     def _index(self) -> shapely.STRtree:
         return shapely.STRtree(self.shapes)
 
-    def inside(self, window: Window) -> np.ndarray:
-        part = self.grid.cut(window)
+    def inside(self, grid: Grid, window: Window) -> np.ndarray:
+        part = grid.cut(window)
         corners = [part.transform @ (x, y) for x in (0, part.width) for y in (0, part.height)]
         return centres_inside(list(self.shapes[self._index.query(shapely.multipoints(corners))]), part)
 
 
 @dataclass(frozen=True, eq=False)
 class MaskRaster:
-    """The pixels of `grid` where a raster, on any grid of its own, is neither zero nor missing."""
+    """The pixels where a raster, on any grid of its own, is neither zero nor missing."""
 
-    grid: Grid
     path: Path
 
-    def __post_init__(self) -> None:
-        own = open_gdal(self.path).grid
-        if (own.crs is None) != (self.grid.crs is None) and own.window != self.grid.window:
-            raise HsmapError(f"{self.path} cannot be laid over the cube, as only one has a CRS. Georeference both.")
+    @classmethod
+    def over(cls, cube: Cube, path: Path) -> "MaskRaster":
+        own = open_gdal(path).grid
+        if (own.crs is None) != (cube.grid.crs is None) and (own.window != cube.grid.window or len(cube.lines) > 1):
+            raise HsmapError(f"{path} cannot be laid over the cube, as only one has a CRS. Georeference both.")
+        return cls(path.absolute())
 
-    def inside(self, window: Window) -> np.ndarray:
-        part = self.grid.cut(window)
+    def inside(self, grid: Grid, window: Window) -> np.ndarray:
+        part = grid.cut(window)
         with rasterio.open(self.path) as file:
-            same_size = file.shape == self.grid.window.shape
+            same_size = file.shape == grid.window.shape
             if same_size and not (file.crs and part.crs):
                 area = tuple((side.start, side.stop) for side in window.slices)
                 return np.nan_to_num(file.read(1, window=area, masked=True, boundless=True).filled(0)) != 0

@@ -76,5 +76,5 @@ def _move_into_place(drafts: Sequence[Path], outputs: Sequence[Path]) -> None:
                     path.unlink()
         raise
     for path in outputs:
-        for suffix in STALE_COMPANIONS:
-            path.with_name(path.name + suffix).unlink(missing_ok=True)
+        for stale in {path.with_name(path.name + suffix) for suffix in STALE_COMPANIONS} - set(outputs):
+            stale.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """Pixels that are stored in compressed blocks, and so are decoded a tile at a time."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,7 @@ class ChunkedSource(TiledSource):
     """An array in an HDF5, NetCDF or Zarr file."""
 
     depth: int  # the bands that the file packs together
-    values: Any  # takes three slices, in the file's order of axes
+    values: Any = field(compare=False)  # takes three slices, in the file's order of axes
     axes: tuple[int, ...]  # which of band, row and column each of the file's axes is
 
     @classmethod

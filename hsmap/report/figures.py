@@ -1,10 +1,15 @@
 """Figures. They are made without pyplot, so they need no screen and leave no global state."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from hsmap.core.bands import Bands
 from hsmap.core.calibration import Calibration
+from hsmap.core.grid import Grid
 from hsmap.model.model import Model
+from hsmap.report.notebook import Picture, facts_table
+from hsmap.report.text import calibration_summary
 
 BLUE, GREY, RED = "#2166ac", "#777777", "#d6604d"
 
@@ -14,9 +19,45 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$").lstrip("_")
 
 
+def image_figure(name: str, picture: np.ndarray, grid: Grid, bands: Bands, spectra: np.ndarray) -> Figure:
+    """A cube's picture, and the spread of a sample of its spectra."""
+    figure = Picture(figsize=(11, 4.5), dpi=100, layout="constrained")
+    image, spread = figure.subplots(1, 2)
+    image.imshow(picture)
+    across = f", {grid.width * grid.pixel_size:.4g} m across" if grid.crs else ""
+    image.set(title=literal(name) + across, xticks=[], yticks=[])
+    x, levels = bands.wavelengths if bands.spectral else np.arange(len(bands)) + 1, np.full((3, len(bands)), np.nan)
+    filled = bands.good & np.isfinite(spectra).any(axis=0)
+    levels[:, filled] = np.nanpercentile(spectra[:, filled], [5, 50, 95], axis=0)
+    spread.fill_between(x, levels[0], levels[2], color=BLUE, alpha=0.25, linewidth=0, label="90% of pixels")
+    spread.plot(x, levels[1], color=BLUE, label="Median")
+    spread.set(title="Spectra", xlabel="Wavelength (nm)" if bands.spectral else "Band", ylabel="Value")
+    spread.legend()
+    return figure
+
+
+def calibration_table(line: Calibration) -> str:
+    return facts_table(calibration_summary(line)[1])
+
+
+def _draw_light(light: Axes, trends: Axes, calibration: Calibration) -> None:
+    u = np.linspace(-1, 1, 41)
+    for line in calibration.lines:
+        light.plot(calibration.bands.wavelengths, calibration.gain / line.gain, label=literal(line.name))
+        factor = np.ones((1, len(u))) if line.trend is None else np.polynomial.polynomial.polyval(u, line.trend.T)
+        trends.plot(u, 1 / np.median(factor, axis=0))
+    light.set(title="Light in each flight line", xlabel="Wavelength (nm)", ylabel="Against the panels' line")
+    trends.set(title="Brightness across the track", xlabel="From edge to edge", ylabel="Against the middle")
+    if len(calibration.lines) <= 10:
+        light.legend()
+
+
 def calibration_figure(line: Calibration) -> Figure:
-    figure = Figure(figsize=(11, 7.5), dpi=100, layout="constrained")
-    (recorded, fits), (gains, errors) = figure.subplots(2, 2)
+    rows = 3 if line.lines else 2
+    figure = Picture(figsize=(11, 3.75 * rows), dpi=100, layout="constrained")
+    (recorded, fits), (gains, errors), *further = figure.subplots(rows, 2)
+    for light, trends in further:
+        _draw_light(light, trends, line)
     nm, count = line.bands.wavelengths, len(line.bands)
     gain, offset = (np.ma.masked_invalid(part.reshape(count, -1)).mean(axis=1) for part in (line.gain, line.offset))
 
@@ -55,7 +96,7 @@ def calibration_figure(line: Calibration) -> Figure:
 
 def fit_figure(model: Model, spectra: np.ndarray) -> Figure:
     """Measured spectra against all that was simulated, and against their own best matches."""
-    figure = Figure(figsize=(12, 4.8), dpi=100, layout="constrained")
+    figure = Picture(figsize=(12, 4.8), dpi=100, layout="constrained")
     envelope, fits = figure.subplots(1, 2, sharey=True)
     simulations, nm = model.simulations, model.recipe.bands.wavelengths
     spectra = spectra[np.isfinite(spectra).all(axis=1)]

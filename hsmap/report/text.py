@@ -1,5 +1,6 @@
 """Results as facts: plain values for JSON, and short lines for a terminal or a page."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from hsmap.core.layer import Layer, LayerStatistics
 from hsmap.errors import listed
 from hsmap.features.extraction import Extraction
 from hsmap.model.comparison import Comparison
-from hsmap.model.model import Flag, Model
+from hsmap.model.model import Flag, Model, Trait
 
 FLAG_WORDS = {
     Flag.PREDICTED: "predicted",
@@ -88,15 +89,23 @@ def calibration_summary(line: Calibration) -> tuple[dict[str, Any], dict[str, st
     }
     facts = {
         "References": listed(f"{panel.name} ({panel.pixels} pixels)" for panel in line.panels),
-        "Lines": f"{line.fitted.sum()} of {line.bands}"
+        "Fitted": f"{line.fitted.sum()} of {line.bands}"
         + (f", for each of {line.columns} columns" if line.columns else ""),
         "Residual": "unknown; checking the line takes three panels"
         if residual is None
         else f"{residual:.2g} in reflectance (the median band)",
     }
-    return values, facts | (
-        {} if left_out is None else {"Left out": f"{left_out:.2g}, predicting each panel from the others"}
-    )
+    if left_out is not None:
+        facts["Left out"] = f"{left_out:.2g}, predicting each panel from the others"
+    if line.lines:
+        values["lines"] = [{"name": one.name, "panels": one.panels, "light": one.light} for one in line.lines]
+        facts["Light"] = listed(
+            (f"{one.name} {'(panels)' if one.panels else f'{one.light - 1:+.1%}'}" for one in line.lines), 40
+        )
+    if line.overlap:
+        values["overlap"] = dict(zip(("before", "after"), line.overlap, strict=True))
+        facts["Overlaps"] = "the lines differed by {:.1%}, and now by {:.1%}".format(*line.overlap)
+    return values, facts
 
 
 def extraction_summary(record: Extraction, pixels: np.ndarray) -> tuple[dict[str, Any], dict[str, str]]:
@@ -172,4 +181,30 @@ def map_summary(
             facts[layer.name] = (
                 f"{median:.4g} {layer.unit}".rstrip() + f" (median); most cells from {low:.4g} to {high:.4g}"
             )
-    return values, facts | {"Skill": tags["hsmap_verdict"]}
+    overlap, lines = overlap_summary(tags)
+    return values | overlap, facts | lines | {"Skill": tags["hsmap_verdict"]}
+
+
+def overlap_summary(tags: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
+    if "hsmap_overlap" not in tags:
+        return {}, {}
+    found = json.loads(tags["hsmap_overlap"])
+    traits = "".join(f", {value:.3g} in {name}" for name, value in found.items() if name != "spectrum")
+    return {"overlap": found}, {"Overlaps": f"the lines disagree by {found['spectrum']:.1%} in spectrum{traits} (RMS)"}
+
+
+def validated_error(trait: Trait) -> str:
+    record = trait.validation
+    source = "simulations, so real errors are larger" if record.simulated else record.scheme
+    return f"Validated error: RMSE {record.rmse:.3g}{f' {trait.unit}'.rstrip()}, R2 {record.r2:.2f} ({source})."
+
+
+def layer_description(layer: Layer, tags: Mapping[str, str]) -> str:
+    """What a layer of a map shows, for QGIS."""
+    error = tags.get(f"hsmap_error_{layer.name.removesuffix('_uncertainty')}", "")
+    return {
+        "trait": f"{error} Model: {tags.get('hsmap_model', 'unknown')}. {tags.get('hsmap_verdict', '')}",
+        "uncertainty": f"Half the width of the 90% interval. {error}",
+        "misfit": "How far the best simulation is from the spectrum, as a share of its mean reflectance.",
+        "flags": "Whether a cell was predicted, is unlike the training data, or is masked.",
+    }[layer.role].strip()

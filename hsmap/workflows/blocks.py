@@ -6,9 +6,9 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,17 +17,22 @@ from threadpoolctl import threadpool_limits
 
 from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
-from hsmap.core.grid import Grid, Window
+from hsmap.core.grid import Grid, Window, islands
 from hsmap.core.layer import Layer
 from hsmap.errors import HsmapError
+from hsmap.model.model import Flag
 from hsmap.workflows.progress import bar
 
 if TYPE_CHECKING:
     import dask.array
 
+    from hsmap.workflows.backdrop import Backdrop
+
 PIECE_VALUES = 4 << 20  # float32 values that are worked on at once
 BLOCK_VALUES = 24 << 20  # the most that a task returns, which it needs only for a large tile
 MOST_DEFAULT_WORKERS = 8
+SCATTERED_CELLS = 16 << 20
+MOST_CHUNKS = 20_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,17 +57,36 @@ class Raster:
     inputs: tuple[Path, ...] = ()
     tags: Mapping[str, str] = field(default_factory=dict)
     layers: tuple[Layer, ...] = ()
-    workers: int | None = None  # for `write`, unless it is told otherwise
+    cover: tuple[Window, ...] = ()  # the windows outside which there is no data, if it is not the whole grid
+    # The rest is for `write`.
+    backdrop: "Backdrop | None" = None
+    plots: Any = None
+    settings: object = None  # all that the values depend on, by which an interrupted map is known again
+    workers: int | None = None
+    scheduler: str | None = None
+
+    @cached_property
+    def islands(self) -> list[Window]:
+        return islands(self.cover or [self.grid.window])
+
+    @property
+    def scattered(self) -> bool:
+        """Whether it is large, and nearly all empty ground between tiles."""
+        return self.grid.window.size > max(SCATTERED_CELLS, 4 * sum(island.size for island in self.islands))
 
     @property
     def windows(self) -> list[Window]:
-        return self.grid.window.split(*self.block)
+        return [window for island in self.islands for window in island.split(*self.block)]
 
     def read(self, window: Window) -> np.ndarray:
-        pieces = window.split(*self.piece)
-        if len(pieces) == 1:
+        parts = [part for island in self.islands if (part := island.overlap(window)).size]
+        pieces = [piece for part in parts for piece in part.split(*self.piece)]
+        if pieces == [window]:
             return self.compute(window)
         values = np.empty((len(self.bands), *window.shape), np.float32)
+        if parts != [window]:
+            values[:] = np.nan
+            values[[i for i, layer in enumerate(self.layers) if layer.role == "flags"]] = Flag.NO_DATA
         for piece in pieces:
             values[:, *piece.within(window).slices] = self.compute(piece)
         return values
@@ -73,11 +97,11 @@ def block_shapes(cube: Cube, reads: int, writes: int, cell: int = 1) -> tuple[Sh
 
     They follow the file, as strips or whole tiles, and never depend on the number of workers.
     """
-    grid = cube.grid.coarsened(cell)
-    tile_rows, tile_columns = (math.ceil(side / cell) for side in cube.source.tile)
+    width = math.ceil(max(island.width for island in islands(cube.cover)) / cell)
+    tile_rows, tile_columns = (math.ceil(side / cell) for side in cube.tile)
     # Asked for a few bands, a pixel-interleaved file still has to go through them all.
     cells = max(1, PIECE_VALUES // max(reads * cell**2 + writes, len(cube.bands) * cell**2 // 8))
-    columns = min(grid.width, tile_columns * max(1, cells // (tile_rows * tile_columns)))
+    columns = min(width, tile_columns * max(1, cells // (tile_rows * tile_columns)))
     piece = max(1, cells // columns), math.ceil(columns / math.ceil(columns / cells))
     rows = min(tile_rows, max(1, BLOCK_VALUES // (columns * writes)))
     if rows == tile_rows:
@@ -99,9 +123,18 @@ def _one_blas_thread() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
-def _read(raster: Raster, window: Window) -> np.ndarray:
+def _alone(work: Callable[[Item], Result], item: Item) -> Result:
     with _one_blas_thread():
-        return raster.read(window)
+        return work(item)
+
+
+def check_scheduler(address: str | None) -> None:
+    """Refuse a scheduler that does not answer, before any work is done."""
+    if address:
+        from hsmap.workflows.cluster import connected
+
+        with connected(address):
+            pass
 
 
 def run(
@@ -110,8 +143,17 @@ def run(
     store: Callable[[Item, Result], object],
     workers: int | None = None,
     label: str | None = None,
+    scheduler: str | None = None,
 ) -> None:
-    """Do the work for every item in parallel. Results are stored as they finish, one at a time."""
+    """Do the work for every item in parallel. Results are stored here as they finish, one at a time."""
+    if scheduler:
+        from hsmap.workflows.cluster import results
+
+        with bar(label, len(items)) as advance, closing(results(partial(_alone, work), items, scheduler)) as finished:
+            for item, result in finished:
+                store(item, result)
+                advance()
+        return
     from dask.threaded import get
 
     if workers is not None and workers < 1:
@@ -141,19 +183,32 @@ def run(
 
 
 def gather(
-    work: Callable[[Item], Result], items: Sequence[Item], workers: int | None = None, label: str | None = None
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    workers: int | None = None,
+    label: str | None = None,
+    scheduler: str | None = None,
 ) -> list[Result]:
     """The results of `run`, in the items' order."""
     results: dict[int, Result] = {}
-    run(lambda i: work(items[i]), range(len(items)), results.__setitem__, workers, label)
+    run(partial(_numbered, work, items), range(len(items)), results.__setitem__, workers, label, scheduler)
     return [results[i] for i in range(len(items))]
 
 
+def _numbered(work: Callable[[Item], Result], items: Sequence[Item], i: int) -> Result:
+    return work(items[i])
+
+
 def lazy_array(raster: Raster) -> "dask.array.Array":
-    """A Dask array with one task a block, from reading to result."""
+    """A Dask array with one task a block, from reading to result. In a vast grid a task takes several."""
     import dask.array
 
-    name, (rows, columns) = f"hsmap-{uuid.uuid4().hex}", raster.block
-    graph = {(name, 0, w.row // rows, w.column // columns): (partial(_read, raster, w),) for w in raster.windows}
+    name, (rows, columns), read = f"hsmap-{uuid.uuid4().hex}", raster.block, raster.read
+    while (
+        raster.grid.window.size > MOST_CHUNKS * rows * columns and 2 * rows * columns * len(raster.bands) < BLOCK_VALUES
+    ):
+        rows, columns = (2 * rows, columns) if rows < columns or columns >= raster.grid.width else (rows, 2 * columns)
+    windows = raster.grid.window.split(rows, columns)
+    graph = {(name, 0, w.row // rows, w.column // columns): (partial(_alone, read, w),) for w in windows}
     chunks = dask.array.core.normalize_chunks((-1, rows, columns), (len(raster.bands), *raster.grid.window.shape))
     return dask.array.Array(graph, name, chunks, meta=np.empty((0, 0, 0), np.float32))

@@ -8,10 +8,12 @@ from typing import Unpack
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from hsmap.core.calibration import Calibration, Panel
 from hsmap.core.cube import Cube
 from hsmap.core.empirical_line import line_from_frames, line_from_panels, robust_mean, saturated
+from hsmap.core.mosaic import Mosaic
 from hsmap.core.settings import one_or_more
 from hsmap.errors import HsmapError, about, listed, notice
 from hsmap.io.certificates import Certificate, read_certificates
@@ -36,16 +38,20 @@ def calibrate(
     panel_id: str | None = None,
     white: "CubeLike | None" = None,
     dark: "CubeLike | None" = None,
+    across_track: bool = True,
     plots_crs: str | None = None,
     **reading: Unpack[Reading],
 ) -> Calibration:
     """Fit reflectance = gain x value + offset for each band. Apply it with `Cube.calibrated`.
 
+    cube: one cube, or the lines of one flight. The fit is then carried through their overlaps to those that
+        saw no panels, which evens out changes in the light.
     panels: outlines of the reference panels in the cube.
     reference: their certificates, as fractions or percent: one file a panel, or one column a panel.
     panel_id: the column of `panels` that names the certificates; by default the one that fits.
     white, dark: frames of a white reference (of reflectance 1, unless `reference` says otherwise) and of
         the closed shutter. Frames as wide as the cube apply per column.
+    across_track: also remove the trends in brightness across the lines that their overlaps show.
     """
     raw = _stored(cube, reading)
     with about(raw.name):
@@ -57,8 +63,12 @@ def calibrate(
     elif panels is not None and white is None and certificates:
         outlines = place(panels, raw.grid, plots_crs, panel_id)
         with about("The panels" if isinstance(panels, pd.DataFrame) else panels):
-            measured = _measure(raw, outlines, _match(outlines, certificates, panel_id))
-            line = line_from_panels(raw.bands, measured, None if darkness is None else darkness.mean(axis=1))
+            fits = _from_panels(raw, outlines, _match(outlines, certificates, panel_id), darkness)
+        line = max((fit for fit, _ in fits.values()), key=lambda fit: fit.fitted.sum())
+        if isinstance(raw, Mosaic) and line.fitted.any():
+            from hsmap.workflows.carry import carry
+
+            line = carry(raw, {i: fit for i, fit in fits.items() if fit[0].fitted.any()}, across_track)
     else:
         raise HsmapError("Give either --panels with their --reference certificates, or a --white frame.")
 
@@ -77,7 +87,7 @@ def calibrate(
 
 def _stored(cube: CubeLike, reading: Reading) -> Cube:
     """The cube before any scale or earlier calibration, which is where the line applies."""
-    return replace(open_cube(cube, **reading), scale=1.0, calibration=None)
+    return open_cube([replace(line, scale=1.0, calibration=None) for line in open_cube(cube, **reading).lines])
 
 
 def _frame(source: CubeLike, cube: Cube, reading: Reading) -> np.ndarray:
@@ -94,7 +104,7 @@ def _frame(source: CubeLike, cube: Cube, reading: Reading) -> np.ndarray:
         count[:, columns] += np.isfinite(values).sum(axis=1)
     with np.errstate(invalid="ignore"):
         mean = total / count
-    return mean if frame.grid.width == cube.grid.width else mean.mean(axis=1, keepdims=True)
+    return mean if {line.grid.width for line in cube.lines} == {frame.grid.width} else mean.mean(axis=1, keepdims=True)
 
 
 def _from_frames(
@@ -144,30 +154,39 @@ def _match(
     )
 
 
-def _measure(cube: Cube, outlines: gpd.GeoDataFrame, matches: list[tuple[str, Certificate]]) -> list[Panel]:
-    source = Pixels(cube, np.arange(len(cube.bands)))
-    found = []
-    for shape, (name, certificate) in zip(outlines.geometry, matches, strict=True):
-        core = shape.buffer(-EDGE * 2 * shape.area / shape.length) if shape and shape.area else shape
-        values = np.empty((len(cube.bands), 0), np.float32)
-        for patch in find_patches(core, [source]):
-            step = 1 + int(patch.inside.sum()) // MOST_PIXELS
-            for window in patch.window.split(max(1, MOST_PIXELS // patch.window.width), patch.window.width):
-                inside = patch.inside[window.within(patch.window).slices]
-                values = np.hstack([values, source.read(window)[:, inside][:, ::step]])
-        values = values[:, np.isfinite(values).any(axis=0)]
-        if values.size:
-            found.append((name, certificate, values))
-        else:
-            notice(f"Panel '{name}' lies outside the data of {cube.name} and is left out.")
-    if not found:
-        raise HsmapError(f"no panel lies on the data of {cube.name}. Check the files, and --plots-crs.")
-    clipped = saturated([values for _, _, values in found])
-    panels = []
-    for (name, certificate, values), bands in zip(found, clipped, strict=True):
-        if bands.any():
-            notice(f"Panel '{name}' saturates at {cube.bands.span(bands)} and is not used there.")
-        panels.append(
-            Panel(name, values.shape[1], np.where(bands, np.nan, robust_mean(values)), certificate.reflectance)
-        )
-    return panels
+def _from_panels(
+    raw: Cube, outlines: gpd.GeoDataFrame, matches: list[tuple[str, Certificate]], dark: np.ndarray | None
+) -> dict[int, tuple[Calibration, shapely.Point]]:
+    """For each flight line that sees panels, their empirical line and their middle."""
+    cores = [s.buffer(-EDGE * 2 * s.area / s.length) if s and s.area else s for s in outlines.geometry]
+    fits, seen = {}, set[int]()
+    for number, line in enumerate(raw.lines):
+        found = {i: values for i, core in enumerate(cores) if (values := _pixels(line, core)).size}
+        if not found:
+            continue
+        panels, seen = [], seen | found.keys()
+        for (i, values), bands in zip(found.items(), saturated(list(found.values())), strict=True):
+            name, certificate = matches[i]
+            if bands.any():
+                notice(f"Panel '{name}' saturates at {raw.bands.span(bands)} in {line.name} and is not used there.")
+            panels.append(
+                Panel(name, values.shape[1], np.where(bands, np.nan, robust_mean(values)), certificate.reflectance)
+            )
+        middle = shapely.GeometryCollection([cores[i] for i in found]).centroid
+        fits[number] = line_from_panels(raw.bands, panels, None if dark is None else dark.mean(axis=1)), middle
+    if not fits:
+        raise HsmapError(f"no panel lies on the data of {raw.name}. Check the files, and --plots-crs.")
+    for name in (name for i, (name, _) in enumerate(matches) if i not in seen):
+        notice(f"Panel '{name}' lies outside the data of {raw.name} and is left out.")
+    return fits
+
+
+def _pixels(cube: Cube, shape: shapely.Geometry | None) -> np.ndarray:
+    """Bands by pixels, thinned if they are many."""
+    source, values = Pixels(cube, np.arange(len(cube.bands))), np.empty((len(cube.bands), 0), np.float32)
+    for patch in find_patches(shape, source):
+        step = 1 + int(patch.inside.sum()) // MOST_PIXELS
+        for window in patch.window.split(max(1, MOST_PIXELS // patch.window.width), patch.window.width):
+            inside = patch.inside[window.within(patch.window).slices]
+            values = np.hstack([values, source.read(window)[:, inside][:, ::step]])
+    return values[:, np.isfinite(values).any(axis=0)]

@@ -15,7 +15,7 @@ from hsmap.errors import HsmapError, about, notice
 from hsmap.io.wavelengths import MOST_BANDS
 from hsmap.workflows.blocks import Raster, block_shapes
 from hsmap.workflows.labelled import public, to_array
-from hsmap.workflows.masks import MaskLike, make_masks, pixel_rows
+from hsmap.workflows.masks import MaskLike, make_mask, pixel_rows
 from hsmap.workflows.pixels import Pixels
 from hsmap.workflows.reading import CubeLike, Reading, open_cube
 from hsmap.workflows.survey import Survey
@@ -28,6 +28,7 @@ def plan_conversion(
     mask: "MaskLike | None" = None,
     plots_crs: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Raster:
     """The cube as it is read, as a lazy float32 array of (wavelength, y, x).
@@ -45,7 +46,7 @@ def plan_conversion(
             resampling = Resampling.between(survey.bands, bands)
         if not resampling.covered.all():
             notice(f"{cube.name} has no good bands at {bands.span(~resampling.covered)}, so those are marked bad.")
-    pixels = Pixels(cube, resampling.needs, None, make_masks(mask, survey, plots_crs)[0])
+    pixels = Pixels(cube, resampling.needs, None, make_mask(mask, survey, plots_crs))
     return Raster(
         cube.grid,
         bands.without(~resampling.covered),
@@ -53,7 +54,9 @@ def plan_conversion(
         *block_shapes(cube, len(pixels), len(bands)),
         inputs=cube.files + pixels.mask.files,
         tags={"hsmap_version": hsmap.__version__, "hsmap_cube": cube.name},
+        cover=cube.cover,
         workers=workers,
+        scheduler=scheduler,
     )
 
 

@@ -1,8 +1,8 @@
 """`extract`: one spectrum a plot, joined to the lab's values."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Unpack
 
 import geopandas as gpd
@@ -21,13 +21,13 @@ from hsmap.io.spectra import INPUTS, SIDECAR, Table
 from hsmap.io.tables import as_text, find_column
 from hsmap.io.vectors import Vector, buffered, place
 from hsmap.io.wavelengths import SHORTEST_NM, number_in_name
-from hsmap.workflows.blocks import gather
+from hsmap.workflows.blocks import check_scheduler, gather
 from hsmap.workflows.grain import FEWEST_PLOTS
 from hsmap.workflows.join import lab_values
-from hsmap.workflows.masks import VEGETATION, MaskLike, make_masks, pixel_rows
+from hsmap.workflows.masks import VEGETATION, MaskLike, make_mask, pixel_rows
 from hsmap.workflows.patches import find_patches
 from hsmap.workflows.pixels import Patch, Pixels, reduce_patches
-from hsmap.workflows.reading import CubeLike, Reading, open_cubes
+from hsmap.workflows.reading import CubeLike, Reading, open_cube
 from hsmap.workflows.sidecar import describe
 from hsmap.workflows.survey import Survey
 from hsmap.workflows.textures import make_texture
@@ -40,7 +40,7 @@ class _Row(NamedTuple):
 
 
 def extract(
-    cube: "CubeLike | Sequence[CubeLike]",
+    cube: CubeLike,
     plots: Vector,
     *,
     id: str,
@@ -57,11 +57,12 @@ def extract(
     plots_crs: str | None = None,
     sheet: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> gpd.GeoDataFrame:
     """One row a plot, sampled or not: its id, lab values, centre, pixel count, cover and spectrum.
 
-    cube: one cube, or several tiles with the same bands.
+    cube: one cube, or several flight lines or tiles with the same bands.
     id: the column that names each plot, in `plots` and in the lab `table`.
     stat: median, mean, sd, min, max or a percentile like p10.
     buffer: metres to grow each plot by; negative shrinks it.
@@ -71,10 +72,11 @@ def extract(
 
     How the spectra were taken travels in the table's `attrs`, for `train` to read.
     """
+    check_scheduler(scheduler)
     statistic, date = check_statistic(stat), None if date is None else str(date)
-    survey = Survey(open_cubes(cube, **reading))
+    survey = Survey([open_cube(cube, **reading)])
     survey.require_data()
-    grid, bands = survey.cubes[0].grid, survey.bands
+    grid, bands = survey.cube.grid, survey.bands
     features = place(plots, grid, plots_crs, id)
     with about("The plots" if isinstance(plots, pd.DataFrame) else plots):
         id = find_column(features, id, "--id")
@@ -82,13 +84,13 @@ def extract(
     lab = pd.DataFrame(index=features.index) if table is None else lab_values(ids, table, id, date, sheet)
     shapes = (buffered(features.geometry, buffer) if buffer else features.geometry).to_numpy()
     settings = make_texture(survey, texture, window, levels, shift, grey_range)
-    masks, good = make_masks(mask, survey, plots_crs), np.flatnonzero(bands.good)
-    sources = [Pixels(replace(c, bands=bands), good, settings, m) for c, m in zip(survey.cubes, masks, strict=True)]
+    keep, good = make_mask(mask, survey, plots_crs), np.flatnonzero(bands.good)
+    pixels = Pixels(replace(survey.cube, bands=bands), good, settings, keep)
     if not bands.good.all():
         notice(f"{survey.name}: bad or empty bands are left out ({bands.span(~bands.good)}).")
 
     vegetation = _vegetation(survey)
-    rows = _measure(shapes, sources, statistic, vegetation, workers)
+    rows = _measure(shapes, pixels, statistic, vegetation, workers, scheduler)
     counts, values = np.array([row.n_pixels for row in rows]), np.array([row.values for row in rows])
     _report_empty(ids, counts, survey, features)
 
@@ -105,9 +107,9 @@ def extract(
     # A model should know the plots that it is trained on, so the sampled ones are described if there are enough.
     sampled = (counts > 0) & lab.notna().any(axis=1).to_numpy()
     chosen = np.flatnonzero(sampled if sampled.sum() >= FEWEST_PLOTS else counts > 0)
-    extraction = describe(id, survey, sources, shapes[chosen], values[chosen], statistic, workers)
+    extraction = describe(id, survey, pixels, shapes[chosen], values[chosen], statistic, workers)
     result.attrs[SIDECAR] = records.encode("extraction", extraction).decode()
-    files = [*with_companions(plots, table), *masks[0].files, *(file for c in survey.cubes for file in c.files)]
+    files = [*with_companions(plots, table), *keep.files, *survey.cube.files]
     result.attrs[INPUTS] = [str(file) for file in files]
     return result
 
@@ -133,20 +135,27 @@ def _vegetation(survey: Survey) -> Formula | None:
 
 
 def _measure(
-    shapes: np.ndarray, sources: list[Pixels], statistic: str, vegetation: Formula | None, workers: int | None
+    shapes: np.ndarray,
+    pixels: Pixels,
+    statistic: str,
+    vegetation: Formula | None,
+    workers: int | None,
+    scheduler: str | None,
 ) -> list[_Row]:
-    def measure(i: int) -> _Row:
-        patches = find_patches(shapes[i], sources)
-        if not patches:
-            return _Row(np.full(len(sources[0]), np.nan, np.float32), 0, np.nan)
-        return _Row(*reduce_patches(patches, statistic), _cover(patches, vegetation) if vegetation else np.nan)
-
     # Neighbours are taken together, so that they share the file's tiles.
-    cube, corners = sources[0].cube, np.nan_to_num(shapely.bounds(shapes), posinf=0, neginf=0)
+    cube, corners = pixels.cube, np.nan_to_num(shapely.bounds(shapes), posinf=0, neginf=0)
     columns, rows = ~cube.grid.transform @ (corners[:, 0], corners[:, 3])
-    order = np.lexsort((columns // cube.source.tile[1], rows // cube.source.tile[0]))
-    measured = gather(measure, order.tolist(), workers, "Extracting plots")
+    order = np.lexsort((columns // cube.tile[1], rows // cube.tile[0]))
+    measure = partial(_row, pixels, statistic, vegetation)
+    measured = gather(measure, list(shapes[order]), workers, "Extracting plots", scheduler)
     return [measured[i] for i in np.argsort(order)]
+
+
+def _row(pixels: Pixels, statistic: str, vegetation: Formula | None, shape: shapely.Geometry | None) -> _Row:
+    patches = find_patches(shape, pixels)
+    if not patches:
+        return _Row(np.full(len(pixels), np.nan, np.float32), 0, np.nan)
+    return _Row(*reduce_patches(patches, statistic), _cover(patches, vegetation) if vegetation else np.nan)
 
 
 def _cover(patches: list[Patch], vegetation: Formula) -> float:
@@ -158,7 +167,7 @@ def _cover(patches: list[Patch], vegetation: Formula) -> float:
 
 def _report_empty(ids: list[str], counts: np.ndarray, survey: Survey, features: gpd.GeoDataFrame) -> None:
     if not counts.any():
-        x, y = survey.cubes[0].grid.transform @ (0, 0)
+        x, y = survey.cube.grid.transform @ (0, 0)
         left, _, _, top = features.total_bounds
         raise HsmapError(
             f"No plot has a pixel of {survey.name}, which starts at {x:.8g}, {y:.8g}; the plots start at "

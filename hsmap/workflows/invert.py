@@ -20,7 +20,7 @@ from hsmap.io.model_cache import cached_model
 from hsmap.io.model_file import write_model
 from hsmap.model.model import Model
 from hsmap.physics.sun import sun_zenith_at
-from hsmap.workflows.blocks import Raster
+from hsmap.workflows.blocks import Raster, check_scheduler
 from hsmap.workflows.inversion import Method, fit_simulations
 from hsmap.workflows.labelled import public, to_dataset
 from hsmap.workflows.mapping import plan_map
@@ -28,7 +28,8 @@ from hsmap.workflows.masks import MaskLike
 from hsmap.workflows.reading import Reading
 from hsmap.workflows.sensors import Observed, SensorLike, observe
 from hsmap.workflows.simulate import Settings, prepare, simulated_bands
-from hsmap.workflows.write import Written, names_a_folder, write
+from hsmap.workflows.write import Written, write
+from hsmap.workflows.write_map import names_a_folder
 
 if TYPE_CHECKING:
     import pandas
@@ -69,6 +70,7 @@ def plan_inversion(
     sheet: str | None = None,
     seed: int = 0,
     workers: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Inversion:
     """Traits from PROSAIL, or with `leaf` from PROSPECT, each with a 90% interval; and the misfit and a flag.
@@ -82,6 +84,7 @@ def plan_inversion(
         on noisy simulations; "blend" is their mean.
     cell_size, mask, plots, keep_flagged: as for `map_trait`. Cells are about 1 m by default.
     """
+    check_scheduler(scheduler)
     seen = observe(source, sheet, **reading)
     with about(seen.name):
         seen.bands.require_wavelengths()
@@ -112,6 +115,7 @@ def plan_inversion(
             plots_crs=plots_crs,
             keep_flagged=keep_flagged,
             workers=workers,
+            scheduler=scheduler,
         )
         return Inversion(model, replace(raster, inputs=raster.inputs + simulation.files), spectra)
     from hsmap.workflows.predict import predict

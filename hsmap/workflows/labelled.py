@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -21,6 +22,7 @@ ROLE = "hsmap_role"
 Options = ParamSpec("Options")
 Plan = TypeVar("Plan")
 Labelled = TypeVar("Labelled")
+_origins: WeakValueDictionary[tuple[str | None, ...], Cube | Raster] = WeakValueDictionary()
 
 
 def public(name: str, plan: Callable[Options, Plan], label: Callable[[Plan], Labelled]) -> Callable[Options, Labelled]:
@@ -36,11 +38,31 @@ def public(name: str, plan: Callable[Options, Plan], label: Callable[[Plan], Lab
 
 def cube_raster(cube: Cube) -> Raster:
     shapes = block_shapes(cube, len(cube.bands), len(cube.bands))
-    return Raster(cube.grid, cube.bands, cube.read, *shapes, inputs=cube.files)
+    return Raster(cube.grid, cube.bands, cube.read, *shapes, inputs=cube.files, cover=cube.cover)
 
 
 def cube_array(cube: Cube) -> "xarray.DataArray":
-    return to_array(cube_raster(cube))
+    array = to_array(cube_raster(cube))
+    _remember(cube, array)
+    return array
+
+
+def as_cube(array: "xarray.DataArray") -> Cube:
+    """A cube that reads from the array; or, if that is a cube's own and unchanged, straight from its file."""
+    cube, origin = array_cube(array), _origin(array)
+    if not isinstance(origin, Cube) or (cube.grid, cube.gain, cube.offset, cube.scale) != (origin.grid, 1, 0, 1):
+        return cube
+    same = cube.bands.names == origin.bands.names and np.isnan(cube.nodata or 0)
+    return replace(origin, bands=cube.bands.without(~origin.bands.good)) if same else cube
+
+
+def _remember(origin: Cube | Raster, *arrays: "xarray.DataArray") -> None:
+    _origins[tuple(array.data.name for array in arrays)] = origin
+
+
+def _origin(*arrays: "xarray.DataArray") -> Cube | Raster | None:
+    """What these lazy arrays came from. Any change to their values gives them other names."""
+    return _origins.get(tuple(array.data.name if array.chunks else None for array in arrays))
 
 
 def to_array(raster: Raster) -> "xarray.DataArray":
@@ -67,6 +89,7 @@ def to_array(raster: Raster) -> "xarray.DataArray":
     array.rio.write_nodata(np.nan, inplace=True)
     array.encoding["inputs"] = [str(path) for path in raster.inputs]
     array.encoding["workers"] = raster.workers
+    _remember(raster, array)
     return array
 
 
@@ -81,6 +104,7 @@ def to_dataset(raster: Raster) -> "xarray.Dataset":
         if layer.role == "flags":
             variable = variable.copy(data=variable.data.astype(np.uint8)).assign_attrs(_FillValue=np.uint8(255))
         variables[layer.name] = variable.assign_attrs({ROLE: layer.role, "units": layer.unit})
+    _remember(raster, *variables.values())
     if clash := set(variables) & {"x", "y", *array.coords} - {"band"}:
         raise HsmapError(f"xarray keeps the name '{clash.pop()}' for a coordinate. Give the layer another name.")
     return xarray.Dataset(variables, attrs=dict(raster.tags))
@@ -92,7 +116,7 @@ def as_raster(data: "xarray.Dataset | xarray.DataArray") -> Raster:
 
     variables = list(data.data_vars.values()) if isinstance(data, xarray.Dataset) else [data]
     if len(variables) == 1 and variables[0].ndim == 3:
-        return cube_raster(array_cube(variables[0]).ascending())
+        return _unchanged(cube_raster(as_cube(variables[0]).ascending()), variables)
     if not variables or any(variable.ndim != 2 for variable in variables):
         raise HsmapError("Only an array of (wavelength, y, x), or variables of (y, x), can be written. Select those.")
     first, names = variables[0], [str(variable.name or "band_1") for variable in variables]
@@ -113,6 +137,15 @@ def as_raster(data: "xarray.Dataset | xarray.DataArray") -> Raster:
         cube_raster(cube),
         compute=functools.partial(cube.source.read, bands=cube.stored),
         tags=tags,
+        layers=tuple(layers) if len(layers) == len(names) else (),
         workers=first.encoding.get("workers"),
     )
-    return replace(raster, layers=tuple(layers)) if len(layers) == len(names) else raster
+    return _unchanged(raster, variables)
+
+
+def _unchanged(raster: Raster, variables: list["xarray.DataArray"]) -> Raster:
+    """The raster that was planned, if these variables are all of it: that one can be resumed, and has its backdrop."""
+    origin = _origin(*variables)
+    if not isinstance(origin, Raster) or (raster.grid, raster.bands.names) != (origin.grid, origin.bands.names):
+        return raster
+    return replace(origin, bands=raster.bands, tags=raster.tags or origin.tags, layers=raster.layers)

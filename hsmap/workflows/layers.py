@@ -18,7 +18,8 @@ from hsmap.features.formula import Formula, index_formulas
 from hsmap.io import records
 from hsmap.workflows.blocks import Raster, block_shapes
 from hsmap.workflows.labelled import public, to_dataset
-from hsmap.workflows.masks import Mask, MaskLike, make_masks, pixel_rows
+from hsmap.workflows.masks import Mask, MaskLike, make_mask, pixel_rows
+from hsmap.workflows.overlaps import overlap_tags
 from hsmap.workflows.pixels import Pixels
 from hsmap.workflows.reading import CubeLike, Reading, open_cube
 from hsmap.workflows.survey import MANY_PATCHES, Survey, sample
@@ -39,6 +40,7 @@ def plan_layers(
     mask: "MaskLike | None" = None,
     plots_crs: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Raster:
     """A lazy Dataset of float32 layers, named like `NDVI`, `PC1` and `glcm_entropy_800`.
@@ -57,14 +59,14 @@ def plan_layers(
         raise HsmapError("No layer was asked for. Pass --index NDVI, --pcs 10 or --texture default.")
     survey = Survey([open_cube(cube, **reading)])
     survey.require_data()
-    cube = replace(survey.cubes[0], bands=survey.bands)
+    cube = replace(survey.cube, bands=survey.bands)
     with about(cube.name):
         formulas = index_formulas(items(index), cube.bands)
         colours = Colour(cube.bands) if colour else None
         if colours:
             require_reflectance(survey.level, "colour")
     survey.require_reflectance(formulas)
-    (keep,) = make_masks(mask, survey, plots_crs)
+    keep = make_mask(mask, survey, plots_crs)
     settings = make_texture(survey, texture, window, levels, shift, grey_range)
     spectrum, components = (np.arange(0), None) if pcs is None else _components(survey, pcs, keep)
 
@@ -77,13 +79,21 @@ def plan_layers(
         np.concatenate([spectrum, *(formula.needs for formula in formulas), colours.needs if colours else spectrum])
     )
     job = _Job(Pixels(cube, needed, settings, keep), tuple(formulas), spectrum, components, colours)
-    tags = {"hsmap_version": hsmap.__version__, "hsmap_cube": cube.name}
+    tags = {"hsmap_version": hsmap.__version__, "hsmap_cube": cube.name} | overlap_tags(cube)
     tags |= {"hsmap_texture": records.as_json(settings)} if settings else {}
     if own := [f"{formula.name}={formula.text}" for formula in formulas if formula.name != formula.text]:
         tags["hsmap_formulas"] = "; ".join(own)
     shapes = block_shapes(cube, len(needed), len(names))
     return Raster(
-        cube.grid, Bands.named(names), job, *shapes, inputs=cube.files + keep.files, tags=tags, workers=workers
+        cube.grid,
+        Bands.named(names),
+        job,
+        *shapes,
+        inputs=cube.files + keep.files,
+        tags=tags,
+        cover=cube.cover,
+        workers=workers,
+        scheduler=scheduler,
     )
 
 
@@ -99,7 +109,7 @@ def _components(survey: Survey, count: int, mask: Mask) -> tuple[np.ndarray, Com
     used = np.flatnonzero(bands.good)
     if not 1 <= count <= len(used):
         raise HsmapError(f"{survey.name} has {len(used)} usable bands, so --pcs must be from 1 to {len(used)}.")
-    spectra = sample(survey.cubes, used, MANY_PATCHES, mask.keep)
+    spectra = sample(survey.cube, used, MANY_PATCHES, mask.keep)
     complete = np.isfinite(spectra).all(axis=1)
     if complete.sum() <= count:
         raise HsmapError(

@@ -21,11 +21,14 @@ from hsmap.io import records
 from hsmap.io.files import PathName, with_companions
 from hsmap.io.model_file import as_model
 from hsmap.model.model import Flag, Model
+from hsmap.report.text import validated_error
+from hsmap.workflows.backdrop import Backdrop
 from hsmap.workflows.blocks import Raster, block_shapes
 from hsmap.workflows.cells import CellReader, Screen
 from hsmap.workflows.labelled import public, to_dataset
-from hsmap.workflows.masks import VEGETATION, Mask, MaskLike, formula_mask, make_masks, shapes_mask
+from hsmap.workflows.masks import VEGETATION, Mask, MaskLike, formula_mask, make_mask, shapes_mask
 from hsmap.workflows.matching import match, model_inputs
+from hsmap.workflows.overlaps import overlap_tags
 from hsmap.workflows.pixels import Pixels
 from hsmap.workflows.reading import CubeLike, Reading, open_cube
 from hsmap.workflows.survey import Survey
@@ -46,6 +49,7 @@ def plan_map(
     keep_flagged: bool = False,
     range: Items | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Raster:
     """A lazy Dataset of the trait, `<trait>_uncertainty` and `<trait>_flags`, for `hsmap.write`.
@@ -53,16 +57,19 @@ def plan_map(
     The uncertainty is half the width of the 90% interval, in the trait's unit. Flags are 0 (predicted),
     1 (unlike the training data), 2 (masked) and 255 (no data).
 
+    cube: one cube, or several flight lines or tiles, which are mosaicked.
     cell_size: "auto" for the model's grain, "native" for every pixel, or metres. Each cell is reduced with
         the statistic and the mask that the model's plots were.
     mask: which cells to keep, given as for `extract`.
     plots: polygons; only the pixels inside them are used, which keeps alleys out of the cells.
     keep_flagged: keep the values of cells with flag 1.
-    range: "LO:HI", the ends of the colour scale in QGIS. It is for `write`, as is `workers`.
+    range: "LO:HI", the ends of the colour scale in QGIS. It is for `write`, as are `workers` and `scheduler`.
     """
-    fitted, survey = as_model(model), Survey([open_cube(cube, **reading)])
+    fitted, cube = as_model(model), open_cube(cube, **reading)
+    cell = _cell(cell_size, fitted, cube)
+    survey = Survey([cube.for_cells(cell)])
     survey.require_data()
-    cube, recipe = replace(survey.cubes[0], bands=survey.bands), fitted.recipe
+    cube, recipe = replace(survey.cube, bands=survey.bands), fitted.recipe
     texture_names = recipe.texture.names if recipe.texture else []
     if foreign := [name for name in recipe.columns if name not in texture_names]:
         raise HsmapError(
@@ -70,30 +77,35 @@ def plan_map(
             "without, or, for texture, on tables with their sidecars and one --grey-range."
         )
     resampling = match(fitted, cube.name, cube.bands, survey.level, cube.grid.pixel_size)
-    cell = _cell(cell_size, fitted, cube)
     noise = np.zeros(len(recipe.bands)) if survey.noise is None else resampling.noise(survey.noise[resampling.needs])
     noise = noise * noise_left(fitted.sampling.statistic, cell)
     _refuse_noise(fitted, noise, cell, cube)
 
-    own = make_masks(mask, survey, plots_crs)[0]
-    inside = Mask() if plots is None else shapes_mask(plots, cube, plots_crs)
+    own = make_mask(mask, survey, plots_crs)
+    inside, outlines = (Mask(), None) if plots is None else shapes_mask(plots, cube, plots_crs)
     keep, area, screens = _masks(fitted, own, inside, survey, cell)
     pixels = Pixels(cube, resampling.needs, recipe.texture, keep)
     reader = CellReader(pixels, cell, fitted.sampling.statistic, area, screens)
     columns = np.array([len(pixels.bands) + texture_names.index(name) for name in recipe.columns], int)
     layers = _layers(fitted)
-    tags = _provenance(fitted, cube, cell, own)
+    job = _Job(reader, resampling, columns, fitted.for_cells(noise), keep_flagged)
+    tags = _provenance(fitted, cube, cell, own) | overlap_tags(cube, cell, layers, job.on)
     if range is not None:
         tags["hsmap_range"] = "{!r}:{!r}".format(*interval(range, "--range", "0:300"))
     return Raster(
         cube.grid.coarsened(cell),
         Bands.named([layer.name for layer in layers]),
-        _Job(reader, resampling, columns, fitted.for_cells(noise), keep_flagged),
+        job,
         *block_shapes(cube, len(pixels), len(layers), cell),
         inputs=(*cube.files, *own.files, *inside.files, *with_companions(model)),
         tags=tags,
         layers=layers,
+        cover=tuple(window.coarsened(cell) for window in cube.cover),
+        backdrop=Backdrop.of(survey, cell=cell),
+        plots=outlines,
+        settings=replace(job, model=fitted),  # not as prepared for the noise, whose last digits vary with the machine
         workers=workers,
+        scheduler=scheduler,
     )
 
 
@@ -109,6 +121,9 @@ class _Job:
     columns: np.ndarray  # where the recipe's columns are among the layers that are read
     model: Model
     keep_flagged: bool
+
+    def on(self, cube: Cube) -> "_Job":
+        return replace(self, reader=replace(self.reader, pixels=replace(self.reader.pixels, cube=cube)))
 
     def __call__(self, window: Window) -> np.ndarray:
         cells, flags = self.reader(window)
@@ -206,6 +221,7 @@ def _provenance(model: Model, cube: Cube, cell: int, mask: Mask) -> dict[str, st
         "hsmap_model": f"{model.name}, fitted to {model.samples} samples",
         "hsmap_validation": records.as_json(model.validation.scores),
         "hsmap_verdict": model.validation.verdict,
+        **{f"hsmap_error_{trait.name}": validated_error(trait) for trait in model.traits},
         "hsmap_cell_pixels": str(cell),
         "hsmap_statistic": model.sampling.statistic,
         "hsmap_mask": " and ".join(

@@ -1,8 +1,7 @@
 """`--mask`: which pixels to keep."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -10,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hsmap.core.cube import Cube
-from hsmap.core.grid import Window
+from hsmap.core.grid import Grid, Window
+from hsmap.core.mosaic import Placed
 from hsmap.errors import HsmapError, about
 from hsmap.features.formula import Formula
 from hsmap.io.arrays import array_cube
@@ -46,7 +46,7 @@ class Mask:
     def keep(self, cube: Cube, window: Window) -> np.ndarray:
         keep = np.ones(window.shape, bool)
         for region in self.regions:
-            keep &= region.inside(window)
+            keep &= region.inside(cube.grid, window)
         for formula in self.formulas:
             keep &= formula(pixel_rows(cube.read(window, formula.needs))).reshape(window.shape) > 0
         return keep
@@ -57,47 +57,50 @@ def pixel_rows(values: np.ndarray) -> np.ndarray:
     return values.reshape(len(values), values.shape[1] * values.shape[2]).T
 
 
-def make_masks(mask: "MaskLike | None", survey: Survey, crs: str | None = None) -> Sequence[Mask]:
-    """The mask for each of the survey's cubes, from a formula, a name, a raster or vector file, shapes, or an array."""
+def make_mask(mask: "MaskLike | None", survey: Survey, crs: str | None = None) -> Mask:
+    """The mask for a formula, a name, a raster or vector file, shapes, or an array."""
+    cube = survey.cube
     if mask is None:
-        return [Mask()] * len(survey.cubes)
+        return Mask()
     if hasattr(mask, "dims"):
-        return [Mask((), (_array_region(mask, cube),)) for cube in survey.cubes]
+        return Mask((), (_array_region(mask, cube),))
     if isinstance(mask, str) and not _names_a_file(mask):
-        return [formula_mask(mask, survey)] * len(survey.cubes)
+        return formula_mask(mask, survey)
     if isinstance(mask, str | PathLike) and Path(mask).suffix.lower() not in VECTOR_SUFFIXES:
         from hsmap.io.regions import MaskRaster
 
         path = existing(mask)
-        return [Mask((), (MaskRaster(cube.grid, path),), (path,)) for cube in survey.cubes]
-    return [shapes_mask(mask, cube, crs) for cube in survey.cubes]
+        return Mask((), (MaskRaster.over(cube, path),), (path,))
+    return shapes_mask(mask, cube, crs)[0]
 
 
 class _Pixels(NamedTuple):
     array: Cube
 
-    def inside(self, window: Window) -> np.ndarray:
-        return np.nan_to_num(self.array.read(window)[0]) != 0
+    def inside(self, grid: Grid, window: Window) -> np.ndarray:
+        return np.nan_to_num(Placed.on(grid, self.array).read(window, Cube.read)[0]) != 0
 
 
 def _array_region(mask: Any, cube: Cube) -> _Pixels:
     array = array_cube(mask.astype(np.float32))
     if array.grid.window != cube.grid.window or len(array.bands) != 1:
         raise HsmapError(f"A mask array must be one layer on the grid of {cube.name}. Match it with `.rio`.")
-    return _Pixels(array)
+    return _Pixels(replace(array, grid=cube.grid))
 
 
-def shapes_mask(source: MaskLike, cube: Cube, crs: str | None) -> Mask:
+def shapes_mask(source: MaskLike, cube: Cube, crs: str | None) -> tuple[Mask, "geopandas.GeoDataFrame"]:
+    """The mask, and its features in the cube's coordinates."""
     from hsmap.io.regions import Shapes
     from hsmap.io.vectors import place
 
     source = source.to_frame("geometry") if hasattr(source, "to_frame") else source
-    shapes = place(source, cube.grid, crs).geometry.dropna().to_numpy()
+    features = place(source, cube.grid, crs)
+    shapes = features.geometry.dropna().to_numpy()
     if not any(shape.area for shape in shapes):
         raise HsmapError(
             f"{source if isinstance(source, str | PathLike) else 'The mask'} holds no polygons. Draw some."
         )
-    return Mask((), (Shapes(cube.grid, shapes),), tuple(with_companions(source)))
+    return Mask((), (Shapes(shapes),), tuple(with_companions(source))), features
 
 
 def formula_mask(text: str, survey: Survey) -> Mask:

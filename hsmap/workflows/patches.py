@@ -1,57 +1,47 @@
-"""Finding a plot's pixels in one or more cubes."""
+"""Finding a plot's pixels, in a cube or in the lines of a mosaic."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
+from hsmap.core.cube import Cube
 from hsmap.core.grid import Window
+from hsmap.core.mosaic import Mosaic, Placed
 from hsmap.io.regions import centres_inside
 from hsmap.workflows.pixels import Patch, Pixels
 
 
-def find_patches(shape: shapely.Geometry | None, sources: Sequence[Pixels]) -> list[Patch]:
-    """The pixels whose centres lie in the shape; failing any, the pixel that the shape lies in.
+def find_patches(shape: shapely.Geometry | None, pixels: Pixels) -> list[Patch]:
+    """The lines' own pixels whose centres lie in the shape; failing any, the pixel that the shape lies in.
 
-    Ground that several cubes see counts once, from the first that has data there.
+    Ground that several lines see counts once, from the line that a map would take it from.
     """
     if shape is None or shape.is_empty or not np.isfinite(bounds := shape.bounds).all():
         return []
-    patches: list[Patch] = []
-    for pixels in sources:
-        grid = pixels.cube.grid
-        window = grid.window_around(bounds).overlap(grid.window)
-        inside = centres_inside([shape], grid.cut(window))
-        for earlier in patches:
-            inside = inside & ~_seen_by(earlier, Patch(pixels, window, inside))
+    cube, patches = pixels.cube, []
+    near = cube.near(cube.grid.window_around(bounds).padded(1)) if isinstance(cube, Mosaic) else []
+    for i, line in enumerate([placed.cube for placed in near] if isinstance(cube, Mosaic) else [cube]):
+        window = line.grid.window_around(bounds).overlap(line.grid.window)
+        inside = centres_inside([shape], line.grid.cut(window))
+        if len(near) > 1 and inside.any() and isinstance(cube, Mosaic):
+            inside = inside & ~_taken(cube, near[i], window, pixels.bands[:1])
         if inside.any():
-            patches.append(_trimmed(Patch(pixels, window, inside)))
+            box = Window.holding(inside)
+            own = pixels if line is cube else replace(pixels, cube=replace(line, bands=cube.bands))
+            patches.append(Patch(own, box.moved(window.row, window.column), inside[box.slices]))
     if patches:
         return patches
     spots = shapely.get_parts(shape) if shape.geom_type == "MultiPoint" else [shape.representative_point()]
-    return [patch for spot in spots for patch in _pixel_at(spot, sources)]
+    windows = [cube.grid.window_around(spot.bounds) for spot in spots]
+    return [Patch(pixels, w, np.ones((1, 1), bool)) for w in windows if np.isfinite(cube.read(w, pixels.bands)).any()]
 
 
-def _pixel_at(spot: shapely.Point, sources: Sequence[Pixels]) -> list[Patch]:
-    for pixels in sources:
-        window = pixels.cube.grid.window_around(spot.bounds)
-        if np.isfinite(pixels.cube.read(window, pixels.bands)).any():
-            return [Patch(pixels, window, np.ones((1, 1), bool))]
-    return []
+def _taken(mosaic: Mosaic, placed: Placed, window: Window, band: np.ndarray) -> np.ndarray:
+    """Which pixels in a window of one line lie where the mosaic shows another."""
 
+    def other(line: Cube, part: Window) -> np.ndarray:
+        return np.where(np.isnan(line.read(part, band)), np.nan, np.float32(line is not placed.cube))
 
-def _trimmed(patch: Patch) -> Patch:
-    rows, columns = (np.flatnonzero(patch.inside.any(axis=axis)).tolist() for axis in (1, 0))
-    box = Window(rows[0], columns[0], rows[-1] + 1 - rows[0], columns[-1] + 1 - columns[0])
-    window = box._replace(row=patch.window.row + box.row, column=patch.window.column + box.column)
-    return Patch(patch.pixels, window, patch.inside[box.slices])
-
-
-def _seen_by(earlier: Patch, later: Patch) -> np.ndarray:
-    """Which of the later patch's pixels lie on the earlier cube's data."""
-    cube, window = earlier.pixels.cube, earlier.window.padded(2)
-    rows, columns = np.indices(later.window.shape) + 0.5
-    to_earlier = ~cube.grid.cut(window).transform @ later.pixels.cube.grid.cut(later.window).transform
-    columns, rows = (np.floor(axis).astype(int) for axis in to_earlier @ (columns, rows))
-    has_data = np.pad(np.isfinite(cube.read(window, earlier.pixels.bands[:1])[0]), 1)
-    return has_data[np.clip(rows + 1, 0, window.height + 1), np.clip(columns + 1, 0, window.width + 1)]
+    back = Placed(mosaic, ~placed.to_line, placed.cube.grid.window)
+    return back.read(window, lambda _, part: mosaic.compose(part, 1, other))[0] == 1

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from hsmap.core.cube import Cube
 from hsmap.core.grid import Window
+from hsmap.core.mosaic import has_data
 from hsmap.core.statistic import reduce
 from hsmap.features.texture import MEASURES, Texture
 from hsmap.workflows.blocks import PIECE_VALUES
@@ -29,10 +31,13 @@ class Pixels:
         """Layers by rows by columns, not yet masked."""
         if not self.texture:
             return self.cube.read(window, self.bands)
+        return self.cube.compose(window, len(self), partial(self._textured, self.texture))
+
+    def _textured(self, texture: Texture, line: Cube, window: Window) -> np.ndarray:
         values = np.empty((len(self), *window.shape), np.float32)
-        values[: len(self.bands)] = self.cube.read(window, self.bands)
-        surroundings = self.cube.read(window.padded(self.texture.halo), self.texture.needs(self.cube.bands))
-        self.texture.compute(surroundings, values[len(self.bands) :])
+        values[: len(self.bands)] = line.read(window, self.bands)
+        surroundings = line.read(window.padded(texture.halo), texture.needs(self.cube.bands))
+        texture.compute(surroundings, values[len(self.bands) :])
         return values
 
     def keep(self, window: Window) -> np.ndarray:
@@ -70,8 +75,6 @@ def reduce_patches(patches: Sequence[Patch], statistic: str) -> tuple[np.ndarray
             values = pixel_rows(part.read(patch.window)).T
             pieces.append(values if len(which) == patch.window.size else values.take(which, axis=1))
         values = np.hstack(pieces) if len(pieces) > 1 else pieces[0]
-        present |= ~np.isnan(values[0])
-        if not present.all():
-            present |= ~np.isnan(values).all(axis=0)
+        present |= has_data(values)
         reduced.append(reduce(values, statistic))
     return np.concatenate(reduced), int(present.sum())

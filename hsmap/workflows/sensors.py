@@ -30,11 +30,12 @@ class Observed(NamedTuple):
 
 
 def observe(source: SensorLike, sheet: str | None = None, **reading: Unpack[Reading]) -> Observed:
+    source = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
     path = Path(source) if isinstance(source, str | PathLike) else None
     in_files = path and (path.suffix.lower() in TABLE_SUFFIXES or (path.is_dir() and path.suffix.lower() != ".zarr"))
     if not (in_files or hasattr(source, "iloc")):
         survey = Survey([open_cube(source, **reading)])
-        return Observed(survey.name, survey.bands, survey.spectra, survey.cubes[0].files, survey.cubes[0])
+        return Observed(survey.name, survey.bands, survey.spectra, survey.cube.files, survey.cube)
     from hsmap.io.spectra import INPUTS, as_spectra, read_spectra
 
     if any(value is not None for key, value in reading.items() if key != "scale"):

@@ -7,67 +7,76 @@ import numpy as np
 
 from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
-from hsmap.core.grid import Window
+from hsmap.core.grid import Window, islands
 from hsmap.core.radiometry import level, require_reflectance, sensor_noise
-from hsmap.errors import HsmapError, about
+from hsmap.errors import HsmapError, about, notice
 from hsmap.features.formula import Formula
 from hsmap.workflows.blocks import gather
 
 PATCH = 4, 32  # rows and columns: a few patches cost a few tiles, where scattered pixels would cost them all
 FEW_PATCHES, MANY_PATCHES, MOST_PATCHES = 32, 400, 4000
+CONCLUSIVE = 100  # a cube this many times the largest sample may have data that the sample misses
 
 
 def sample(
-    cubes: Sequence[Cube], bands: np.ndarray, patches: int, keep: Callable[[Cube, Window], np.ndarray] | None = None
+    cube: Cube, bands: np.ndarray, patches: int, keep: Callable[[Cube, Window], np.ndarray] | None = None
 ) -> np.ndarray:
-    """Samples by bands, from about this many patches that hold data.
+    """Samples by bands, from about this many patches that hold data."""
+    return np.concatenate(list(sample_patches(cube, bands, patches, keep).values()))
 
-    The places depend only on the cubes' sizes. A small cube is taken whole.
+
+def sample_patches(
+    cube: Cube, bands: np.ndarray, patches: int, keep: Callable[[Cube, Window], np.ndarray] | None = None
+) -> dict[Window, np.ndarray]:
+    """Each patch with its samples by bands.
+
+    The places depend only on the cube's size. A small cube is taken whole.
     """
-    shapes = [(-(-cube.grid.height // PATCH[0]), -(-cube.grid.width // PATCH[1])) for cube in cubes]
+    areas = islands(cube.cover)
+    shapes = [(-(-area.height // PATCH[0]), -(-area.width // PATCH[1])) for area in areas]
     ends = np.cumsum([rows * columns for rows, columns in shapes])
     order = np.random.default_rng(0).choice(ends[-1], min(ends[-1], MOST_PATCHES), replace=False)
 
-    def place(number: int) -> tuple[int, Window]:
+    def place(number: int) -> Window:
         i = int(np.searchsorted(ends, number, "right"))
         row, column = divmod(int(number - (ends[i - 1] if i else 0)), shapes[i][1])
-        return i, Window(row * PATCH[0], column * PATCH[1], *PATCH).overlap(cubes[i].grid.window)
+        return Window(row * PATCH[0], column * PATCH[1], *PATCH).moved(*areas[i][:2]).overlap(areas[i])
 
-    def read(windows: list[tuple[int, Window]]) -> dict[tuple[int, Window], np.ndarray]:
+    def read(windows: list[Window]) -> dict[Window, np.ndarray]:
         found = {}
-        for i, window in windows:
-            values = cubes[i].read(window, bands)
-            kept = np.isfinite(values).any(axis=0) & (keep(cubes[i], window) if keep else True)
-            found[i, window] = values[:, kept].T
+        for window in windows:
+            values = cube.read(window, bands)
+            kept = np.isfinite(values).any(axis=0) & (keep(cube, window) if keep else True)
+            found[window] = values[:, kept].T
         return found
 
-    found: dict[tuple[int, Window], np.ndarray] = {}
+    found: dict[Window, np.ndarray] = {}
+    rows, columns = cube.tile
     for start in range(0, len(order), patches):  # a flight line may fill only a sliver of its file
-        tiles: dict[tuple[int, ...], list[tuple[int, Window]]] = {}
-        for i, window in map(place, np.sort(order[start : start + patches])):
-            rows, columns = cubes[i].source.tile
-            tiles.setdefault((i, window.row // rows, window.column // columns), []).append((i, window))
+        tiles: dict[tuple[int, int], list[Window]] = {}
+        for window in map(place, np.sort(order[start : start + patches])):
+            tiles.setdefault((window.row // rows, window.column // columns), []).append(window)
         for part in gather(read, list(tiles.values())):
             found |= part
         if sum(map(len, found.values())) >= patches * PATCH[0] * PATCH[1] / 2:
             break
-    return np.concatenate([found[key] for key in sorted(found)])
+    return {window: found[window] for window in sorted(found)}
 
 
 class Survey:
-    """The scale, the noise and the usable bands of one or more cubes. Nothing is read until asked for."""
+    """The scale, the noise and the usable bands of a cube. Nothing is read until asked for."""
 
     def __init__(self, cubes: Sequence[Cube]) -> None:
-        self.cubes = cubes
-        self.name = cubes[0].name
+        (self.cube,) = cubes
+        self.name = self.cube.name
 
     @cached_property
     def spectra(self) -> np.ndarray:
-        return sample(self.cubes, np.arange(len(self.cubes[0].bands)), FEW_PATCHES)
+        return sample(self.cube, np.arange(len(self.cube.bands)), FEW_PATCHES)
 
     @cached_property
     def level(self) -> float:
-        return level(self.spectra, self.cubes[0].bands)
+        return level(self.spectra, self.cube.bands)
 
     @cached_property
     def noise(self) -> np.ndarray | None:
@@ -75,16 +84,18 @@ class Survey:
 
     @cached_property
     def bands(self) -> Bands:
-        """The cubes' bands, with those that are bad in any, or mostly empty, marked bad."""
-        bad = ~np.all([cube.bands.good for cube in self.cubes], axis=0)
-        bands = self.cubes[0].bands
-        return bands.without(bad | (bands.spectral & (2 * np.isnan(self.spectra).sum(axis=0) > len(self.spectra))))
+        """The cube's bands, with those that are mostly empty marked bad."""
+        bands = self.cube.bands
+        return bands.without(bands.spectral & (2 * np.isnan(self.spectra).sum(axis=0) > len(self.spectra)))
 
     def require_data(self) -> None:
-        if not len(self.spectra):
+        if len(self.spectra):
+            return
+        if sum(area.size for area in self.cube.cover) < CONCLUSIVE * MOST_PATCHES * PATCH[0] * PATCH[1]:
             raise HsmapError(
                 f"{self.name} holds no data: its pixels are all zero or missing. Check the file and --nodata."
             )
+        notice(f"A sample of {self.name} holds no data, so its scale and noise are not checked.")
 
     def require_reflectance(self, formulas: Sequence[Formula]) -> None:
         """Refuse raw counts to an index. Even a ratio is wrong on them, as each band has its own gain."""

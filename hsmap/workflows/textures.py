@@ -30,7 +30,7 @@ def make_texture(
         if grey_range is None:
             with about(survey.name):
                 bands = settings.needs(survey.bands)
-            ranges = tuple(map(robust_range, sample(survey.cubes, bands, MANY_PATCHES).T))
+            ranges = tuple(map(robust_range, sample(survey.cube, bands, MANY_PATCHES).T))
             return Texture(wavelengths, ranges, window, levels, settings.shifts)
     with about(survey.name):
         settings.needs(survey.bands)

@@ -1,34 +1,29 @@
 """`write`: any result to disk, whole or not at all."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hsmap.core.calibration import Calibration
 from hsmap.core.cube import Cube
-from hsmap.core.grid import Window
 from hsmap.core.layer import Layer, LayerStatistics
-from hsmap.core.settings import interval
-from hsmap.errors import HsmapError, notice
+from hsmap.errors import HsmapError
 from hsmap.io.calibration_file import write_calibration
-from hsmap.io.cog import write_cog
+from hsmap.io.cubes import TIFF_SUFFIXES
 from hsmap.io.envi import DATA_SUFFIXES, envi_files, write_envi
 from hsmap.io.files import PathName
-from hsmap.io.geotiff import write_stack
+from hsmap.io.geotiff import SPARSE_TILE, write_stack
 from hsmap.io.model_file import write_model
-from hsmap.io.qml import write_style
 from hsmap.io.staging import staged
-from hsmap.model.model import Flag, Model
-from hsmap.workflows.blocks import Raster, gather, run
+from hsmap.model.model import Model
+from hsmap.workflows.blocks import Raster, run
 from hsmap.workflows.labelled import as_raster, cube_raster
+from hsmap.workflows.write_map import write_map
 
 COMPARISON = "hsmap_comparison"  # the key in a ranking's attrs
-TIFF_SUFFIXES = (".tif", ".tiff")
 
 
 @dataclass(frozen=True)
@@ -65,6 +60,8 @@ def write(
     *,
     overwrite: bool = False,
     workers: int | None = None,
+    scheduler: str | None = None,
+    project: bool = True,
     figures: PathName | None = None,
     predictions: PathName | None = None,
     command: str | None = None,
@@ -76,6 +73,9 @@ def write(
     A map becomes a styled cloud-optimised GeoTIFF a layer, all computed in one pass and named after `path`,
     or put in it if it is a folder. Layers or a cube become one GeoTIFF or ENVI file, by the ending. A table
     gets its sidecar, a calibration its picture, and a model or a comparison its HTML report.
+
+    A map comes with a true-colour backdrop and, unless `project` is false, a QGIS project. If it is interrupted,
+    the same call carries on from its finished blocks. `scheduler` is the address of a Dask cluster to work on.
 
     With a report, its `figures` can be saved in a folder, its out-of-fold `predictions` as a table, and the
     `command` that made it is shown in it.
@@ -113,11 +113,12 @@ def write(
         result = as_raster(result)
     if not isinstance(result, Raster):
         raise HsmapError(f"A {type(result).__name__} cannot be written. Give the result of an hsmap function.")
-    return (_write_map if result.layers else _write_stack)(result, to, workers or result.workers)
-
-
-def names_a_folder(path: Path) -> bool:
-    return path.is_dir() or not path.suffix[1:].isalpha()
+    raster = replace(
+        result, workers=result.workers if workers is None else workers, scheduler=scheduler or result.scheduler
+    )
+    if raster.layers:
+        return Written(*write_map(raster, to.path, partial(to.staged, inputs=raster.inputs), project))
+    return _write_stack(raster, to)
 
 
 def calibration_files(path: Path) -> list[Path]:
@@ -152,62 +153,23 @@ def _write_table(table: Any, to: _Destination) -> Written:
     return Written([file for file in files if file.exists()])
 
 
-def _write_stack(raster: Raster, to: _Destination, workers: int | None) -> Written:
+def _write_stack(raster: Raster, to: _Destination) -> Written:
     path, suffix = to.path, to.path.suffix.lower()
-    if suffix not in (*TIFF_SUFFIXES, ".hdr", *DATA_SUFFIXES[1:7]):
-        raise HsmapError(f"{path}: end the name in .tif for GeoTIFF, or .img, .bil, .bip or .bsq for ENVI.")
-    files = [path] if suffix in TIFF_SUFFIXES else envi_files(path.with_suffix(".img") if suffix == ".hdr" else path)
+    tiff, sparse = suffix in TIFF_SUFFIXES, raster.scattered
+    if not tiff and (sparse or suffix not in (".hdr", *DATA_SUFFIXES[1:7])):
+        other = (
+            "; ENVI would store the ground between these tiles" if sparse else ", or .img, .bil, .bip or .bsq for ENVI"
+        )
+        raise HsmapError(f"{path}: end the name in .tif for GeoTIFF{other}.")
+    files = [path] if tiff else envi_files(path.with_suffix(".img") if suffix == ".hdr" else path)
+    windows = replace(raster, block=(SPARSE_TILE,) * 2).windows if sparse else raster.grid.window.split(*raster.block)
     with to.staged(files, raster.inputs) as drafts:
-        if suffix in TIFF_SUFFIXES:
-            writing = write_stack(drafts[0], raster.grid, raster.bands, raster.tags)
+        if tiff:
+            writing = write_stack(drafts[0], raster.grid, raster.bands, raster.tags, sparse)
         else:
             interleave = suffix[1:] if suffix in (".bip", ".bsq") else "bil"
             about = "; ".join(f"{key}: {value}" for key, value in raster.tags.items()) or "Written by hsmap"
             writing = write_envi(drafts[0], drafts[1], raster.grid, raster.bands, interleave, about)
         with writing as store:
-            run(raster.read, raster.windows, store, workers, "Writing")
+            run(raster.read, windows, store, raster.workers, "Writing", raster.scheduler)
     return Written(files)
-
-
-def _map_paths(layers: tuple[Layer, ...], path: Path) -> list[Path]:
-    """`x.tif` is the first trait, `x_uncertainty.tif` its uncertainty, and `x_<name>.tif` any other layer."""
-    if names_a_folder(path):
-        return [path / (re.sub(r"[^\w.-]", "_", layer.name) + ".tif") for layer in layers]
-    if path.suffix.lower() not in TIFF_SUFFIXES:
-        raise HsmapError(f"{path}: a map is written as GeoTIFF. End the name in .tif, or give a folder.")
-    main = next((layer for layer in layers if layer.role == "trait"), layers[0]).name
-    endings = [a.name.removeprefix(main) if f"{a.name}_".startswith(f"{main}_") else f"_{a.name}" for a in layers]
-    return [path.with_stem(path.stem + ending) for ending in endings]
-
-
-def _write_map(raster: Raster, to: _Destination, workers: int | None) -> Written:
-    layers, grid = raster.layers, raster.grid
-    images = _map_paths(layers, to.path)
-    files = images + [image.with_suffix(".qml") for image in images]
-    statistics = [LayerStatistics(grid, layer) for layer in layers]
-
-    with to.staged(files, raster.inputs) as drafts:
-        raw = drafts[0].with_name("blocks.raw")
-        with write_envi(raw, raw.with_suffix(".hdr"), grid.bare(), raster.bands, "bsq", "scratch") as store:
-
-            def keep(window: Window, block: np.ndarray) -> None:
-                store(window, block)
-                for gathered, values in zip(statistics, block, strict=True):
-                    gathered.add(values)
-
-            run(raster.read, raster.windows, keep, workers, "Mapping")
-
-        def finish(i: int) -> None:
-            write_cog(drafts[i], raw, i, grid, layers[i], statistics[i], raster.tags)
-            chosen = raster.tags.get("hsmap_range") if layers[i].role == "trait" else None
-            stretch = interval(chosen, "--range", "0:300") if chosen else statistics[i].stretch
-            write_style(drafts[len(layers) + i], layers[i], stretch)
-
-        gather(finish, range(len(layers)), workers, "Compressing")
-    for counts in (gathered.flags for gathered in statistics if gathered.flags is not None):
-        if counts[Flag.PREDICTED] <= 0.01 * counts[Flag.UNFAMILIAR]:
-            notice(
-                "Next to no cell was predicted: the image is masked, or unlike the model's training data. "
-                "Check the calibration, --mask and --plots, or train on samples from this flight."
-            )
-    return Written(files, dict(zip(layers, statistics, strict=True)))

@@ -38,9 +38,9 @@ def test_a_map_that_is_stopped_part_way_leaves_the_earlier_one(here, command, fa
     assert command(MAP + " --mask vegetation").code == 0
     before = contents(here)
     done = subprocess.run([sys.executable, "-c", fault + "import hsmap.__main__", *MAP.split()], capture_output=True)
-    assert (done.returncode, b"could not be written" in done.stderr) == (code, code == 1)
+    assert (done.returncode, b"could not be written" in done.stderr) == (code, code == 1), done.stderr.decode()
     assert contents(here) == before
-    assert len(list(here.rglob("*.tif"))) == 3
+    assert len(list(here.rglob("*.tif"))) == 4
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.xlsx", "x.gpkg", "x.geojson"])

@@ -1,0 +1,172 @@
+"""Several flight lines or tiles, read as one cube. Nothing is built: a window is put together when asked for."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from affine import Affine
+
+from hsmap.core.calibration import Calibration
+from hsmap.core.cube import Cube
+from hsmap.core.grid import Grid, Window
+from hsmap.core.outline import Outline
+
+TURNED_TILE = 128, 128  # a strip of a turned line would take most of its file to cut out
+NEAR = 1e-3  # of a pixel
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """A line on a mosaic's grid."""
+
+    cube: Cube
+    to_line: Affine  # from the mosaic's pixels to the line's
+    box: Window
+
+    @classmethod
+    def on(cls, grid: Grid, cube: Cube) -> "Placed":
+        to_line = ~cube.grid.transform @ grid.transform
+        corners = np.array([~to_line @ (x, y) for x in (0, cube.grid.width) for y in (0, cube.grid.height)])
+        ends = np.ceil(np.array([corners.min(axis=0), corners.max(axis=0)]) - 0.5 - NEAR)
+        (left, top), (right, bottom) = ends.astype(int).tolist()
+        return cls(cube, to_line, Window(top, left, max(bottom - top, 1), max(right - left, 1)))
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.of(self.cube)
+
+    @cached_property
+    def shifted(self) -> bool:
+        """Whether the line's pixels are the mosaic's, a whole number of rows and columns away."""
+        t, longest = self.to_line, max(self.box.shape)
+        return max(abs(t.a - 1), abs(t.b), abs(t.d), abs(t.e - 1)) * longest < NEAR
+
+    def depth(self, columns: Any, rows: Any) -> np.ndarray:
+        """The distance in metres from the line's edge, of places in the mosaic; below zero outside its image."""
+        columns, rows = self.to_line @ (columns, rows)
+        inside = (columns >= 0) & (columns < self.cube.grid.width) & (rows >= 0) & (rows < self.cube.grid.height)
+        return np.where(inside, self.outline.depth_at(columns, rows), -1)
+
+    def read(self, window: Window, read: Callable[[Cube, Window], np.ndarray]) -> np.ndarray:
+        """The nearest pixels. Interpolating would blend spectra, and leave less noise than the model expects."""
+        corner = window._replace(height=1, width=1) if self.shifted else window
+        columns, rows = (np.floor(axis + NEAR).astype(int) for axis in self.to_line @ corner.centres)
+        top, left = int(rows.min()), int(columns.min())
+        if self.shifted:
+            return read(self.cube, window._replace(row=top, column=left))
+        own = Window(top, left, int(rows.max()) + 1 - top, int(columns.max()) + 1 - left)
+        return read(self.cube, own).reshape(-1, own.size).take((rows - top) * own.width + columns - left, axis=1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mosaic(Cube):
+    """Where lines overlap, a pixel comes from the one whose edge is furthest away, and so is seen most upright."""
+
+    placed: tuple[Placed, ...] = ()
+
+    @property
+    def lines(self) -> tuple[Cube, ...]:
+        return tuple(line.cube for line in self.placed)
+
+    @property
+    def cover(self) -> tuple[Window, ...]:
+        return tuple(line.box for line in self.placed)
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        return max(line.tile for line in self.lines) if all(line.shifted for line in self.placed) else TURNED_TILE
+
+    def calibrated(self, calibration: Calibration) -> Cube:
+        return mosaic([line.calibrated(calibration) for line in self.lines])
+
+    @cached_property
+    def _boxes(self) -> np.ndarray:
+        return np.array(self.cover).T
+
+    def near(self, window: Window) -> list[Placed]:
+        """The lines whose boxes reach into the window."""
+        start, stop = self._boxes[:2].T, (self._boxes[:2] + self._boxes[2:]).T
+        touching = (start < np.add(window[:2], window[2:])) & (stop > window[:2])
+        return [self.placed[i] for i in np.flatnonzero(touching.all(axis=1))]
+
+    def alone(self, i: int) -> "Mosaic":
+        """One line, on the mosaic's grid."""
+        return replace(self, placed=self.placed[i : i + 1])
+
+    def for_cells(self, cell: int) -> Cube:
+        """The grid is grown so that cells start at the corner of the upright lines, wherever turned ones reach."""
+        corner = Window.around([line.box for line in self.placed if line.shifted] or [self.grid.window])
+        top, left = -corner.row % cell, -corner.column % cell
+        grid = self.grid.cut(Window(-top, -left, self.grid.height + top, self.grid.width + left))
+        return (
+            replace(self, grid=grid, placed=tuple(Placed.on(grid, line) for line in self.lines))
+            if top or left
+            else self
+        )
+
+    def read(self, window: Window, bands: np.ndarray | None = None) -> np.ndarray:
+        chosen = np.arange(len(self.bands)) if bands is None else bands
+        values = self.compose(window, len(chosen), lambda line, part: line.read(part, chosen))
+        values[~self.bands.good[chosen]] = np.nan
+        return values
+
+    def compose(self, window: Window, layers: int, read: Callable[[Cube, Window], np.ndarray]) -> np.ndarray:
+        near = self.near(window) if layers else []
+        if len(near) == 1:
+            return near[0].read(window, read)
+        values = np.full((layers, *window.shape), np.nan, np.float32)
+        depths = np.full((len(near), *window.shape), -1, np.float32)
+        for depth, line in zip(depths, near, strict=True):
+            part = line.box.overlap(window)
+            shared = any(other.box.overlap(part).size for other in near if other is not line)
+            depth[part.within(window).slices] = line.depth(*part.centres) if shared else 0
+        while near and (wanted := depths.max(axis=0) >= 0).any():  # a line with no data there gives way to the next
+            best = depths.argmax(axis=0)
+            for i in np.unique(best[wanted]):
+                own = wanted & (best == i)
+                part = Window.holding(own)
+                found = near[i].read(part.moved(window.row, window.column), read)
+                np.copyto(values[:, *part.slices], found, where=own[part.slices])
+                depths[i, own] = -1
+                depths[:, *part.slices][:, own[part.slices] & has_data(found)] = -1
+        return values
+
+
+def has_data(values: np.ndarray) -> np.ndarray:
+    """Whether each pixel has a value in any layer."""
+    present = ~np.isnan(values[0])
+    return present if present.all() else ~np.isnan(np.fmax.reduce(values, axis=0))
+
+
+def mosaic(cubes: Sequence[Cube]) -> Mosaic:
+    """Cubes that share their bands and CRS, on the pixels of a typical one. Their order does not matter."""
+    cubes = sorted(cubes, key=lambda cube: (-cube.grid.transform.f, cube.grid.transform.c, cube.name))
+    lattice = _lattice([cube.grid for cube in cubes])
+    grid, first = lattice.cut(Window.around([Placed.on(lattice, cube).box for cube in cubes])), cubes[0]
+    return Mosaic(
+        name=f"{min(cube.name for cube in cubes)} and {len(cubes) - 1} more",
+        grid=grid,
+        bands=first.bands.without(~np.all([cube.bands.good for cube in cubes], axis=0)),
+        source=first.source,
+        stored=first.stored,
+        layout=f"mosaic of {len(cubes)}",
+        files=tuple(dict.fromkeys(file for cube in cubes for file in cube.files)),
+        calibration=first.calibration,
+        placed=tuple(Placed.on(grid, cube) for cube in cubes),
+    )
+
+
+def _lattice(grids: list[Grid]) -> Grid:
+    """The upright grid with the median pixel size. Where all are turned, and not alike, a new upright one."""
+    upright = [grid for grid in grids if grid.transform.b == grid.transform.d == 0]
+    typical = sorted(upright or grids, key=lambda grid: abs(grid.transform.determinant))[
+        (len(upright or grids) - 1) // 2
+    ]
+    t = typical.transform
+    if upright or all(np.allclose((~t @ grid.transform).column_vectors[:2], np.eye(2)) for grid in grids):
+        return typical
+    side = math.sqrt(abs(t.determinant))
+    return replace(typical, transform=Affine(side, 0, t.c, 0, -side, t.f))

@@ -1,0 +1,44 @@
+"""Where a flight line has data, coarsely. A rectified line is a wavy ribbon in a box of no-data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsmap.core.cube import Cube
+from hsmap.core.grid import Window
+
+ROWS, COLUMNS = 48, 256  # only these few rows are read, of one band
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The distance to the line's edge, in metres, on a lattice that reaches one step past the image."""
+
+    depth: np.ndarray
+    step: tuple[float, float]  # in rows and columns of the image
+
+    @classmethod
+    def of(cls, cube: Cube) -> "Outline":
+        from scipy.ndimage import distance_transform_edt
+
+        grid, good = cube.grid, np.flatnonzero(cube.bands.good)
+        shape = min(ROWS, grid.height), min(COLUMNS, grid.width)
+        step = grid.height / shape[0], grid.width / shape[1]
+        rows, columns = (((np.arange(n) + 0.5) * size).astype(int) for n, size in zip(shape, step, strict=True))
+        band = good[len(good) // 2 :][:1]
+        seen = np.isfinite([cube.read(Window(row, 0, 1, grid.width), band)[0, 0, columns] for row in rows.tolist()])
+        # A hole in the data is not an edge.
+        inside = np.logical_or.accumulate(seen, axis=1) & np.logical_or.accumulate(seen[:, ::-1], axis=1)[:, ::-1]
+        return cls(distance_transform_edt(np.pad(inside, 1), np.multiply(step, grid.pixel_size)), step)
+
+    def depth_at(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The distance to the edge at these places in the image, in pixels from its corner."""
+        from scipy.ndimage import map_coordinates
+
+        places = np.broadcast_arrays(rows / self.step[0] + 0.5, columns / self.step[1] + 0.5)
+        return map_coordinates(self.depth, places, np.float32, order=1, mode="nearest")
+
+    @property
+    def places(self) -> np.ndarray:
+        """The columns and rows of the lattice's points that lie in the line."""
+        return ((np.argwhere(self.depth > 0) - 0.5) * self.step).T[::-1]
