@@ -20,7 +20,8 @@ def predict(
 ) -> None:
     """Predict the trait, with a 90% interval, for each row.
 
-    This gives the per-plot results of a trial. A .gpkg in can give a .gpkg out.
+    This gives the per-plot results of a trial. A .gpkg in can give a .gpkg out, which QGIS opens
+    coloured by the trait.
 
     \b
     Example:

@@ -21,7 +21,7 @@ FLAGS = {
     Flag.UNFAMILIAR: ("#e66101", "Unlike the training data"),
     Flag.MASKED: ("#999999", "Masked"),
 }
-OUTLINE, CLEAR = "#202020", "0,0,0,0"
+OUTLINE, BOUNDARY, CLEAR = "#202020", "#e7298a", "0,0,0,0"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -42,6 +42,13 @@ class PlotStyle:
     label: str | None = None
     shading: Shading | None = None
     points: bool = False
+
+
+def stretch_of(values: np.ndarray) -> tuple[float, float]:
+    """The ends of a colour scale for plots' values, which outliers do not wash out."""
+    known = values[np.isfinite(values)]
+    low, high = np.percentile(known, [2, 98]).tolist() if len(known) else (0.0, 1.0)
+    return (low, high) if high > low else (low - 0.5, high + 0.5)
 
 
 def xml_text(root: Element) -> str:
@@ -96,7 +103,7 @@ def style_plots(parent: Element, style: PlotStyle) -> None:
             SubElement(rules, "rule", key=f"rule-{i}", symbol=str(i), filter=test, label=label)
             _symbol(symbols, str(i), style.points, look)
     else:
-        _symbol(symbols, "0", style.points, {"color": CLEAR, "outline_color": "#ffffff", "outline_width": "0.35"})
+        _symbol(symbols, "0", style.points, {"color": CLEAR, "outline_color": BOUNDARY, "outline_width": "0.35"})
     if style.label is not None:
         parent.set("labelsEnabled", "1")
         settings = SubElement(SubElement(parent, "labeling", type="simple"), "settings")

@@ -17,6 +17,7 @@ from hsmap.io.workbooks import write_workbook
 VECTOR_DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON"}
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 FLOAT_FORMATS = {"float32": "%.7g", "float64": "%.15g"}
+UNIT = "hsmap_unit"  # the key in the attrs of predictions for their first trait's unit
 WRITTEN_CELLS = 1 << 20
 _CODE = re.compile(r"0\d+|\d{16,}|\d+E\d+")  # numbers that are really names, and would not survive as floats
 

@@ -3,6 +3,7 @@
 import re
 import warnings
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,7 +18,8 @@ from pyproj.exceptions import CRSError, ProjError
 from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, about, listed
 from hsmap.io.files import PathName, existing
-from hsmap.io.tables import SHEET_SUFFIXES, VECTOR_DRIVERS, as_numbers, read_table
+from hsmap.io.qml import PlotStyle, Shading, plots_qml, stretch_of
+from hsmap.io.tables import SHEET_SUFFIXES, UNIT, VECTOR_DRIVERS, as_numbers, read_table
 
 Vector: TypeAlias = PathName | gpd.GeoDataFrame
 COORDINATES = [("lon|long|longitude|lng", "lat|latitude"), ("x|easting|east", "y|northing|north")]
@@ -64,8 +66,11 @@ def _in_archive(path: Path) -> Path | str:
     return f"/vsizip/{path.absolute().as_posix()}/{folders.pop()}".rstrip("/") if len(folders) == 1 else path
 
 
-def place(source: Vector, grid: Grid, crs: str | None = None, key: str | None = None) -> gpd.GeoDataFrame:
-    """Features in the grid's coordinates, flat and with valid outlines. `crs` is theirs, if they have none."""
+def place(source: Vector, grid: Grid | None, crs: str | None = None, key: str | None = None) -> gpd.GeoDataFrame:
+    """Features in the grid's coordinates, or with no grid in their own; flat and with valid outlines.
+
+    `crs` is theirs, if they have none.
+    """
     name = "The plots" if isinstance(source, pd.DataFrame) else str(source)
     frame = source if isinstance(source, pd.DataFrame) else read_vector(existing(source), key)
     with about(name):
@@ -79,7 +84,7 @@ def place(source: Vector, grid: Grid, crs: str | None = None, key: str | None = 
         except CRSError:
             raise HsmapError(f"--plots-crs '{crs}' is not known. Write it like EPSG:32633.") from None
         frame = frame.set_geometry(frame.force_2d())
-        frame = _reprojected(frame, grid) if grid.crs else _in_own_units(frame, grid)
+        frame = _in_own_units(frame, grid) if grid and not grid.crs else _reprojected(frame, grid)
     # CAD drawings and paths in Google Earth outline a plot with a closed line.
     rings = (frame.geom_type == "LineString") & frame.is_closed & (frame.count_coordinates() > 3)
     frame.loc[rings, "geometry"] = gpd.GeoSeries(
@@ -90,34 +95,81 @@ def place(source: Vector, grid: Grid, crs: str | None = None, key: str | None = 
     return frame
 
 
+def on_the_ground(shapes: gpd.GeoSeries) -> tuple[gpd.GeoSeries, float]:
+    """The shapes in a CRS that keeps distances, and the metres in one of its units."""
+    if shapes.crs is None:
+        return shapes, 1.0
+    if shapes.crs.is_geographic or shapes.crs.to_epsg() == 3857:
+        return shapes.to_crs(shapes.estimate_utm_crs()), 1.0
+    return shapes, shapes.crs.axis_info[0].unit_conversion_factor
+
+
+def back_in(shapes: gpd.GeoSeries, crs: object) -> gpd.GeoSeries:
+    return shapes if crs is None else shapes.to_crs(crs)
+
+
 def buffered(shapes: gpd.GeoSeries, metres: float) -> gpd.GeoSeries:
     """Shapes grown, or shrunk, by metres on the ground, whatever their CRS counts in."""
-    if shapes.crs is None:
-        return shapes.buffer(metres)
-    if shapes.crs.is_geographic or shapes.crs.to_epsg() == 3857:
-        return shapes.to_crs(shapes.estimate_utm_crs()).buffer(metres).to_crs(shapes.crs)
-    return shapes.buffer(metres / shapes.crs.axis_info[0].unit_conversion_factor)
+    flat, unit = on_the_ground(shapes)
+    return back_in(flat.buffer(metres / unit), shapes.crs)
+
+
+def as_drawn(frame: gpd.GeoDataFrame, grid: Grid | None) -> gpd.GeoDataFrame:
+    """Placed features as QGIS must have them to lie on the image. Only an image with no place needs a change."""
+    return frame if grid is None or grid.georeferenced else frame.set_geometry(frame.scale(1, -1, origin=(0, 0)))
 
 
 def write_vector(table: gpd.GeoDataFrame, draft: Path, path: Path) -> None:
-    if table.shape[1] > MOST_GEOPACKAGE_COLUMNS:
-        raise HsmapError(f"{path} cannot hold {table.shape[1]} columns. Write a .csv instead.")
+    """Write one layer. In a GeoPackage, predictions are coloured by the first trait."""
+    traits = [str(name) for name in table if str(name).endswith("_predicted") and "flag" in table]
+    style = None
+    if traits and path.suffix.lower() == ".gpkg":
+        shading = Shading(traits[0], stretch_of(as_numbers(table[traits[0]])), table.attrs.get(UNIT, ""), "flag")
+        style = PlotStyle(str(table.columns[0]), shading, are_points(table))
+    write_layers({path.stem: (table, style)}, draft, path)
+
+
+def write_layers(layers: Mapping[str, tuple[gpd.GeoDataFrame, PlotStyle | None]], draft: Path, path: Path) -> None:
+    """Write named layers. Their styles go in the table from which QGIS takes a layer's default style."""
     driver = VECTOR_DRIVERS[path.suffix.lower()]
-    options = {"FID": "feature_id"} if driver == "GPKG" else {}  # a user's own "fid" stays a plain column
+    # A user's own "fid" stays a plain column, and the QGIS of many offices warns of any later version.
+    options = (
+        {"layer_options": {"FID": "feature_id"}, "dataset_options": {"VERSION": "1.2"}} if driver == "GPKG" else {}
+    )
+    styles = [
+        {
+            "f_table_catalog": "", "f_table_schema": "", "f_table_name": name, "f_geometry_column": "geom",
+            "styleName": name, "styleQML": plots_qml(style), "styleSLD": "", "useAsDefault": True,
+            "description": "", "owner": "", "ui": "", "update_time": pd.Timestamp.now("UTC").floor("s"),
+        }
+        for name, (_, style) in layers.items()
+        if style
+    ]  # fmt: skip
     try:
         with warnings.catch_warnings(action="ignore"):  # GDAL dislikes the draft's ending
-            table.to_file(draft, driver=driver, layer=path.stem, index=False, layer_options=options)
+            for name, (table, _) in layers.items():
+                if table.shape[1] > MOST_GEOPACKAGE_COLUMNS:
+                    raise HsmapError(f"{path} cannot hold {table.shape[1]} columns. Write a .csv instead.")
+                table.to_file(draft, driver=driver, layer=name, index=False, **options)
+            if styles:
+                pyogrio.write_dataframe(
+                    pd.DataFrame(styles), draft, "layer_styles", driver, layer_options={"FID": "id"}
+                )
     except (DataSourceError, DataLayerError) as error:
         raise OSError(str(error)) from None
 
 
-def _reprojected(frame: gpd.GeoDataFrame, grid: Grid) -> gpd.GeoDataFrame:
+def are_points(frame: gpd.GeoDataFrame) -> bool:
+    return bool(frame.geom_type.dropna().isin(["Point", "MultiPoint"]).all())
+
+
+def _reprojected(frame: gpd.GeoDataFrame, grid: Grid | None) -> gpd.GeoDataFrame:
     if frame.crs is None or frame.crs.is_engineering:
         raise HsmapError("it has no coordinate system. Name it with --plots-crs, like EPSG:32633.")
     if frame.crs.is_geographic and (abs(frame.total_bounds) > [360, 90, 360, 90]).any():
         raise HsmapError("its coordinates are not degrees, as it claims. Name their system with --plots-crs.")
     try:
-        return frame.to_crs(grid.crs)
+        return frame.to_crs(grid.crs) if grid else frame
     except ProjError:
         raise HsmapError(
             "its coordinates cannot be turned into the cube's. Check both CRSs, and --plots-crs."

@@ -8,7 +8,7 @@ from hsmap.errors import HsmapError, about, notice
 from hsmap.io.files import PathName, with_companions
 from hsmap.io.model_file import as_model
 from hsmap.io.spectra import INPUTS, Spectra, Table, as_spectra
-from hsmap.io.tables import numeric_columns
+from hsmap.io.tables import UNIT, numeric_columns
 from hsmap.model.model import Model
 from hsmap.workflows.matching import match, model_inputs
 from hsmap.workflows.recall import recalled
@@ -44,6 +44,7 @@ def predict(
         added["flag_input"] = spectra.columns["flag"]
     result = spectra.columns.assign(**added, flag=prediction.flags)
     result.attrs = {INPUTS: [*spectra.columns.attrs.get(INPUTS, []), *map(str, with_companions(model))]}
+    result.attrs[UNIT] = fitted.traits[0].unit
     return result
 
 

@@ -54,7 +54,10 @@ def test_commands_write_what_the_functions_return(here, command, job):
 def test_a_geopackage_in_gives_every_plot_s_prediction_in_a_geopackage(here, command, job):
     command(f"extract {CUBE} --plots plots.gpkg --id plot -o x.gpkg")
     command("predict x.gpkg --model ccc.hsmap -o results.gpkg")
-    results = gpd.read_file("results.gpkg")
+    results = gpd.read_file("results.gpkg", layer="results")
+    (style,) = gpd.read_file("results.gpkg", layer="layer_styles").itertuples()
+    assert (style.f_table_name, style.useAsDefault) == ("results", True)
+    assert all(word in style.styleQML for word in ("ccc_predicted", "ug/cm2", 'fieldName="plot"'))
     assert results.geom_equals(job.plots.geometry).all()
     np.testing.assert_allclose(results["ccc_predicted"], job.model.predict(job.plots)["ccc_predicted"], rtol=1e-5)
 
