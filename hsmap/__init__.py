@@ -34,9 +34,12 @@ _HOMES = {
     "load_model": "io.model_file",
     "map_trait": "workflows.mapping",
     "open_cube": "workflows.reading",
+    "plot_grid": "workflows.plot_grid",
     "predict": "workflows.predict",
+    "preview_plots": "workflows.plot_preview",
     "progress": "workflows.progress",
     "read_spectra": "io.spectra",
+    "run": "workflows.campaign.run",
     "train": "workflows.train",
     "write": "workflows.write",
 }

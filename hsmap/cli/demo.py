@@ -46,3 +46,4 @@ def demo(
             arguments = shlex.split(command) + ["--overwrite"] * overwrite + ["--quiet"] * quiet
             context.find_root().command.main(arguments, standalone_mode=False)
     say(f"\nOpen {folder / 'ccc.tif'} in QGIS, and {folder / 'ccc.html'} in a browser.")
+    say(f"The same job as a campaign, with per-plot results: hsmap run {shlex.quote(str(folder / 'project.toml'))}")

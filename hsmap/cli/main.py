@@ -17,11 +17,13 @@ from hsmap.cli import (
     convert,
     demo,
     extract,
+    grid,
     info,
     invert,
     layers,
     mapping,
     predict,
+    run,
     simulate,
     train,
 )
@@ -41,6 +43,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "calibrate": calibrate.calibrate,
     "convert": convert.convert,
     "layers": layers.layers,
+    "grid": grid.grid,
     "extract": extract.extract,
     "train": train.train,
     "compare": compare.compare,
@@ -48,6 +51,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "map": mapping.map_trait,
     "simulate": simulate.simulate,
     "invert": invert.invert,
+    "run": run.run,
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)
@@ -68,6 +72,8 @@ def _options(
     """Plant trait maps from UAV and airborne hyperspectral flights.
 
     The main job is calibrate, extract, train, map. To see it run: hsmap demo FOLDER
+
+    For many flights and dates, describe them in one file and use: hsmap run project.toml
     """
 
 

@@ -47,7 +47,11 @@ def lab_values(
     ids: Sequence[str], table: Table, id: str, date: str | None = None, sheet: str | None = None
 ) -> pd.DataFrame:
     """The table's other columns, with one row for each of `ids`; empty where a plot has no sample."""
-    name, lab, key = read_lab(table, id, sheet)
+    return by_plot(ids, *read_lab(table, id, sheet), date)
+
+
+def by_plot(ids: Sequence[str], name: str, lab: pd.DataFrame, key: str, date: str | None = None) -> pd.DataFrame:
+    """`lab_values` of a table that `read_lab` gave."""
     with about(name):
         lab = pd.DataFrame(lab).drop(columns="geometry", errors="ignore").assign(**{key: as_text(lab[key])})
         if nameless := int((lab[key] == "").sum()):
@@ -55,7 +59,12 @@ def lab_values(
         lab = lab[lab[key] != ""]
         dates = date_column(lab.drop(columns=key))
         if dates and date is not None:
-            lab = lab[_on_date(as_text(lab[dates]), date)]
+            days = as_text(lab[dates])
+            lab = lab[on_date(days, date)]
+            if not len(lab):
+                raise HsmapError(
+                    f"it has no row for --date {date}. Its dates are {listed(filter(None, dict.fromkeys(days)))}."
+                )
         plots = lab[key].map(_matches(list(dict.fromkeys(lab[key])), ids))
         if plots.isna().all():
             raise HsmapError(
@@ -125,7 +134,7 @@ def _readings(text: str, formats: Sequence[str]) -> Date | None:
     return None
 
 
-def _on_date(cells: list[str], date: str) -> np.ndarray:
+def on_date(cells: list[str], date: str) -> np.ndarray:
     """Which rows are of this date, however it is written. One order of day and month must fit the column."""
     written = list(dict.fromkeys(filter(None, cells)))
     same = {cell for cell in written if cell.casefold() == date.strip().casefold()}
@@ -146,6 +155,4 @@ def _on_date(cells: list[str], date: str) -> np.ndarray:
                 f"--date {date} could be {listed(sorted(picks[0] | picks[-1]))}. Give it as the table writes it."
             )
         same |= picks[0] | picks[-1]
-    if not same:
-        raise HsmapError(f"it has no row for --date {date}. Its dates are {listed(written)}.")
-    return np.array([cell in same for cell in cells])
+    return np.array([cell in same for cell in cells], bool)

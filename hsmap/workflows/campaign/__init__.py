@@ -1,0 +1,1 @@
+"""`run`: a whole campaign from its project file."""
