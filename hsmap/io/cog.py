@@ -103,6 +103,8 @@ def _copy(dataset: Element, path: Path, **options: object) -> None:
             rasterio.shutil.copy(tostring(dataset, "unicode"), path, **options)
     except CPLE_BaseError as error:
         raise OSError(str(error)) from None
+    except SystemError:  # rasterio's word for a failure that GDAL did not explain
+        raise OSError("the disk may be full") from None
 
 
 def _describe(parent: Element, tags: Mapping[str, str]) -> None:

@@ -13,6 +13,7 @@ from hsmap.errors import HsmapError
 
 ORDERS = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}  # of band, row and column in the file
 MAPPED_BYTES = 16 << 20  # mapped pages count as memory in use, so only this much is mapped at a time
+SLIVER = 1 / 500  # for less than this share of a row, reading ahead on the disk is wasted
 
 Store = Callable[[Window, np.ndarray], None]
 
@@ -38,7 +39,8 @@ class RawSource:
                 for part in window.split(max(1, MAPPED_BYTES // row_bytes), window.width):
                     out = values[:, part.within(window).slices[0]]
                     if self.interleave != "bsq":
-                        copy_bands(self._mapped(file.fileno(), part, row_bytes), bands, out)
+                        wanted = window.width * len(bands) * self.dtype.itemsize / row_bytes
+                        copy_bands(self._mapped(file.fileno(), part, row_bytes, wanted), bands, out)
                         continue
                     strip = np.empty((1, part.height, columns), self.dtype)
                     for i, band in enumerate(bands.tolist()):
@@ -63,12 +65,14 @@ class RawSource:
                 file.seek(self.start + block.itemsize * ((first * stored_shape[1] + second) * stored_shape[2] + third))
                 file.write(block[index].data)
 
-    def _mapped(self, file: int, window: Window, row_bytes: int) -> np.ndarray:
+    def _mapped(self, file: int, window: Window, row_bytes: int, wanted: float) -> np.ndarray:
         """A window of a file that is interleaved by line or by pixel, as bands by rows by columns."""
         order, shape = ORDERS[self.interleave], (self.shape[0], window.height, self.shape[2])
         page, skip = divmod(self.start + window.row * row_bytes, mmap.ALLOCATIONGRANULARITY)
         length, offset = skip + window.height * row_bytes, page * mmap.ALLOCATIONGRANULARITY
         mapped = mmap.mmap(file, length, offset=offset, access=mmap.ACCESS_READ)
+        if wanted < SLIVER and hasattr(mmap, "MADV_RANDOM"):
+            mapped.madvise(mmap.MADV_RANDOM)
         stored = np.ndarray([shape[i] for i in order], self.dtype, mapped, skip)
         return stored.transpose(np.argsort(order))[:, :, window.slices[1]]
 

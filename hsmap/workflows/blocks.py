@@ -5,7 +5,7 @@ import os
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -154,15 +154,13 @@ def run(
                 store(item, result)
                 advance()
         return
-    from dask.threaded import get
-
     if workers is not None and workers < 1:
         raise HsmapError(f"--workers must be 1 or more, not {workers}.")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     waiting, taking, storing, stop = iter(items), threading.Lock(), threading.Lock(), threading.Event()
 
     def worker() -> None:
-        # Items are taken in order, which keeps reads sequential and the graph small for any cube.
+        # Items are taken in order, which keeps reads sequential, and nothing is queued for any size of cube.
         while not stop.is_set():
             with taking:
                 item: Any = next(waiting, stop)
@@ -174,10 +172,11 @@ def run(
                 advance()
             del result
 
-    graph = {f"worker-{i}": (worker,) for i in range(workers or min(cores, MOST_DEFAULT_WORKERS))}
-    with bar(label, len(items)) as advance, _one_blas_thread(), ThreadPoolExecutor(len(graph)) as pool:
+    count = workers or min(cores, MOST_DEFAULT_WORKERS)
+    with bar(label, len(items)) as advance, _one_blas_thread(), ThreadPoolExecutor(count) as pool:
         try:
-            get(graph, list(graph), pool=pool)
+            for finished_worker in as_completed([pool.submit(worker) for _ in range(count)]):
+                finished_worker.result()
         finally:
             stop.set()
 

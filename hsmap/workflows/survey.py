@@ -45,13 +45,18 @@ def sample_patches(
     def read(windows: list[Window]) -> dict[Window, np.ndarray]:
         found = {}
         for window in windows:
+            if searching and np.isnan(cube.read(window, probes)).all():
+                found[window] = np.empty((0, len(bands)), np.float32)
+                continue
             values = cube.read(window, bands)
             kept = np.isfinite(values).any(axis=0) & (keep(cube, window) if keep else True)
             found[window] = values[:, kept].T
         return found
 
     found: dict[Window, np.ndarray] = {}
-    rows, columns = cube.tile
+    (rows, columns), searching = cube.tile, False
+    good = np.flatnonzero(cube.bands.good)
+    probes = good[len(good) // 6 :: len(good) // 3 + 1]  # where most patches are empty, these bands are tried first
     for start in range(0, len(order), patches):  # a flight line may fill only a sliver of its file
         tiles: dict[tuple[int, int], list[Window]] = {}
         for window in map(place, np.sort(order[start : start + patches])):
@@ -60,6 +65,7 @@ def sample_patches(
             found |= part
         if sum(map(len, found.values())) >= patches * PATCH[0] * PATCH[1] / 2:
             break
+        searching = True
     return {window: found[window] for window in sorted(found)}
 
 
