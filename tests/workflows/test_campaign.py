@@ -268,6 +268,20 @@ def test_an_unreachable_scheduler_is_named_before_any_work(moved):
     assert not Path("results").exists()
 
 
+def test_real_tiles_make_a_campaign_whose_deleted_overviews_are_made_again(real, tmp_path):
+    site = (real / "neon_mlbs").as_posix()
+    (project := tmp_path / "forest.toml").write_text(f"""
+        plots = {{ file = "{site}/crowns.gpkg", id = "indvdID" }}
+        flight = {{ date = 2018, lines = "{site}/MLBS_1?.tif", wavelengths = "{site}/wavelengths.csv", scale = 10000 }}
+        lab = {{ file = "{site}/traits.csv", date = 2018 }}
+        model = {{ target = "N_pct", model = "linear", features = "NDVI" }}
+    """)
+    table = pd.read_csv(hsmap.run(project).predictions)
+    assert (len(table), table["N_pct_predicted"].notna().tolist()) == (27, (table["n_pixels"] > 0).tolist())
+    (tmp_path / "results/2018/N_pct.tif.ovr").unlink()
+    assert run_until("map N_pct 2018", project) == ["map N_pct 2018"]
+
+
 def test_the_demo_leaves_a_project_that_passes_the_checks(moved):
     edit("june/project.toml", "# [[inversion]]", "[[inversion]]")
     assert run_until("calibrate 2026-06-21", "june/project.toml") == ["calibrate 2026-06-21"]
