@@ -1,10 +1,11 @@
-"""The models that scikit-learn and the boosting libraries fit: each one's scaling, and what is tuned."""
+"""Fitting the models of scikit-learn and the boosting libraries."""
 
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble, linear_model, svm
+from sklearn import ensemble, linear_model
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -16,14 +17,13 @@ from sklearn.tree import DecisionTreeRegressor
 
 from hsmap.errors import HsmapError
 from hsmap.learn.adaboost_rt import AdaBoostRT
+from hsmap.learn.regressors import KEYWORDS, SVR, Tuned
 from hsmap.learn.training import Training
 from hsmap.learn.tuning import Problem
 from hsmap.model.forms import DEEPEST_TREE
 from hsmap.model.model import Member
 
-COSTS, GAMMAS = (1, 10, 100, 1000), (0.005, 0.05, 0.5)
 FOREST_SIZES = (100, 200, 500, 1000, 2000)
-MOST_ITERATIONS = 100_000
 GPR_ROWS, GPR_ROWS_TO_TUNE = 2000, 300
 NETWORK_VARIANCE = 0.9999
 
@@ -35,14 +35,22 @@ def own(estimator: Any, training: Training) -> list[Member]:
     return problem.members(clone(estimator, safe=False))
 
 
-def at_defaults(name: str, seed: int) -> Any:
+def at_defaults(library: str, seed: int) -> Any:
     """A library's class at its own defaults, on standardised features."""
-    estimator = library_class(name)()
-    quiet = {"verbose": -1} if name.startswith("lightgbm") else {}
-    settings = {
-        key: value for key, value in {"random_state": seed, "n_jobs": 1}.items() if key in estimator.get_params()
-    }
-    return make_pipeline(StandardScaler(), estimator.set_params(**settings, **quiet))
+    return make_pipeline(StandardScaler(), _built(library, seed))
+
+
+def tuned(entry: Tuned, training: Training) -> list[Member]:
+    build = partial(_built, entry.library, training.seed, **entry.fixed)
+    return Problem(training, entry.space).tuned(build, **entry.grid)
+
+
+def _built(library: str, seed: int, **settings: Any) -> Any:
+    """An estimator that is seeded, silent, and leaves the threads to hsmap's workers."""
+    estimator = library_class(library)(**{KEYWORDS.get(name, name): value for name, value in settings.items()})
+    quiet = {"verbose": -1} if library.startswith("lightgbm") else {}
+    usual = {key: value for key, value in {"random_state": seed, "n_jobs": 1}.items() if key in estimator.get_params()}
+    return estimator.set_params(**usual, **quiet)
 
 
 def library_class(name: str) -> Any:
@@ -59,40 +67,9 @@ def lasso(training: Training) -> list[Member]:
     return problem.tuned(linear_model.LassoLars, alpha=strongest * np.logspace(0, -3.5, 8))
 
 
-def sgd(training: Training) -> list[Member]:
-    def build(alpha: float) -> Any:
-        return linear_model.SGDRegressor(
-            alpha=alpha, learning_rate="adaptive", eta0=0.1, tol=1e-5, random_state=training.seed
-        )
-
-    return Problem(training, "scaled").tuned(build, alpha=(1e-6, 1e-4, 1e-2, 1))
-
-
-def _svr(c: float, gamma: float, epsilon: float) -> Any:
-    return svm.SVR(C=c, gamma=gamma, epsilon=epsilon, max_iter=MOST_ITERATIONS)
-
-
-def svr(training: Training) -> list[Member]:
-    return Problem(training, "axes").tuned(_svr, c=COSTS, gamma=GAMMAS, epsilon=[0.1])
-
-
-def nusvr(training: Training) -> list[Member]:
-    def build(c: float, gamma: float, nu: float) -> Any:
-        return svm.NuSVR(C=c, gamma=gamma, nu=min(nu, 1), max_iter=MOST_ITERATIONS)
-
-    return Problem(training, "axes").tuned(build, c=COSTS, gamma=GAMMAS, nu=[0.5])
-
-
-def linear_svr(training: Training) -> list[Member]:
-    def build(c: float, epsilon: float) -> Any:
-        return svm.LinearSVR(C=c, epsilon=epsilon, max_iter=3000, random_state=training.seed)
-
-    return Problem(training, "axes").tuned(build, c=(0.1, *COSTS), epsilon=[0.1])
-
-
 def adaboost_svr(training: Training) -> list[Member]:
-    problem = Problem(training, "axes")
-    base = _svr(**problem.best(_svr, {"c": COSTS, "gamma": GAMMAS, "epsilon": [0.1]}))
+    problem, svr = Problem(training, SVR.space), partial(_built, SVR.library, training.seed, **SVR.fixed)
+    base = svr(**problem.best(svr, SVR.grid))
     return problem.tuned(
         lambda learners: ensemble.AdaBoostRegressor(base, n_estimators=learners, random_state=training.seed),
         learners=[20],
@@ -146,13 +123,6 @@ def adaboost_rt(training: Training) -> list[Member]:
     return problem.tuned(build, learners=[10], threshold=[None])
 
 
-def tree(training: Training) -> list[Member]:
-    def build(leaf: int) -> Any:
-        return DecisionTreeRegressor(min_samples_leaf=leaf, max_depth=DEEPEST_TREE, random_state=training.seed)
-
-    return Problem(training).tuned(build, leaf=(1, 3, 6, 12))
-
-
 def _forest(kind: Any, training: Training) -> list[Member]:
     """Unless their number is fixed, trees are added until their own scatter is 2% of the error."""
     problem, leaf = Problem(training), training.params.get("leaf", 1)
@@ -181,29 +151,3 @@ def adaboost(training: Training) -> list[Member]:
         return ensemble.AdaBoostRegressor(base, n_estimators=trees, learning_rate=rate, random_state=training.seed)
 
     return Problem(training).tuned(build, trees=[50], depth=[4], rate=[1.0])
-
-
-def _boosted(kind: Any, training: Training, **fixed: Any) -> list[Member]:
-    """Many small steps on parts of the data, which suits few samples of many similar bands."""
-
-    def build(trees: int, depth: int, rate: float) -> Any:
-        return kind(
-            n_estimators=trees, max_depth=depth, learning_rate=rate, subsample=0.7, random_state=training.seed, **fixed
-        )
-
-    return Problem(training).tuned(build, trees=[300], depth=[3], rate=[0.03])
-
-
-def gradient_boosting(training: Training) -> list[Member]:
-    return _boosted(ensemble.GradientBoostingRegressor, training, max_features=0.2)
-
-
-def xgboost(training: Training) -> list[Member]:
-    return _boosted(library_class("xgboost:XGBRegressor"), training, colsample_bytree=0.2, n_jobs=1)
-
-
-def lightgbm(training: Training) -> list[Member]:
-    small = {"min_child_samples": 3, "min_data_in_bin": 1, "subsample_freq": 1}
-    return _boosted(
-        library_class("lightgbm:LGBMRegressor"), training, colsample_bytree=0.2, n_jobs=1, verbose=-1, **small
-    )

@@ -12,7 +12,7 @@ import numpy as np
 from hsmap.errors import HsmapError, choices
 from hsmap.features.recipe import Features, Recipe
 from hsmap.learn.folds import Fold, inner_folds, tuning_groups
-from hsmap.learn.regressors import ACTIVATIONS, COUNTS, REGRESSORS
+from hsmap.learn.regressors import ACTIVATIONS, COUNTS, REGRESSORS, Tuned
 from hsmap.learn.training import Samples, Training
 from hsmap.model.forms import in_float32
 from hsmap.model.model import Member, blend, noisy_copies
@@ -153,7 +153,7 @@ def _fitter(name: str, seed: int) -> Fitter:
         return partial(_function("estimators:own"), _function("estimators:at_defaults")(entry.library, seed))
     if entry.library and not entry.library.startswith("sklearn"):
         _function("estimators:library_class")(entry.library)
-    return _function(entry.function)
+    return partial(_function("estimators:tuned"), entry) if isinstance(entry, Tuned) else _function(entry.function)
 
 
 def _setting(name: str, value: Any) -> Any:
@@ -169,6 +169,8 @@ def _setting(name: str, value: Any) -> Any:
         raise HsmapError(f"--param {name} must be a whole number from 1 to {MOST_OF_A_COUNT}, like {name}=10.")
     if not 0 < number < math.inf:
         raise HsmapError(f"--param {name} must be a number above zero, like {name}=0.1.")
+    if name == "nu" and number > 1:
+        raise HsmapError("--param nu is a share of the samples, so it can be 1 at most, like nu=0.5.")
     return int(number) if name in COUNTS else number
 
 

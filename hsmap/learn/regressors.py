@@ -1,38 +1,77 @@
 """The models that `--model` names. This table imports none of them, as scikit-learn is slow to load."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 
-class Regressor(NamedTuple):
+class Tuned(NamedTuple):
+    """A library's class, with the settings from `grid` that do best inside the training fold."""
+
+    library: str  # "module:Class"; `default-<name>` runs it untuned, as the CHESS study did
+    space: str  # what it is fitted on: see `tuning.Problem`
+    grid: Mapping[str, Any]  # the values to try for each setting
+    fixed: Mapping[str, Any] = {}
+
+    @property
+    def params(self) -> str:
+        return " ".join(self.grid)
+
+
+class Scripted(NamedTuple):
+    """A model whose fitting takes more than a search through a grid."""
+
     function: str  # "module:name" in this package, of a function from a Training to its members
     params: str = ""  # the settings that --param can fix
-    library: str | None = None  # the class that `default-<name>` runs untuned, as the CHESS study did
+    library: str | None = None
 
 
-REGRESSORS = {
-    "auto": Regressor("auto:auto", "alpha"),
-    "linear": Regressor("linear:linear", "", "sklearn.linear_model:LinearRegression"),
-    "pls": Regressor("linear:pls", "components"),
-    "ridge": Regressor("linear:ridge", "alpha", "sklearn.linear_model:Ridge"),
-    "lasso": Regressor("estimators:lasso", "alpha", "sklearn.linear_model:Lasso"),
-    "sgd": Regressor("estimators:sgd", "alpha", "sklearn.linear_model:SGDRegressor"),
-    "kernel-ridge": Regressor("auto:kernel_ridge", "alpha gamma", "sklearn.kernel_ridge:KernelRidge"),
-    "gpr": Regressor("estimators:gpr", "alpha"),
-    "svr": Regressor("estimators:svr", "c gamma epsilon", "sklearn.svm:SVR"),
-    "nusvr": Regressor("estimators:nusvr", "c gamma nu", "sklearn.svm:NuSVR"),
-    "linear-svr": Regressor("estimators:linear_svr", "c epsilon", "sklearn.svm:LinearSVR"),
-    "tree": Regressor("estimators:tree", "leaf", "sklearn.tree:DecisionTreeRegressor"),
-    "forest": Regressor("estimators:forest", "trees leaf", "sklearn.ensemble:RandomForestRegressor"),
-    "extra-trees": Regressor("estimators:extra_trees", "trees leaf", "sklearn.ensemble:ExtraTreesRegressor"),
-    "gradient-boosting": Regressor(
-        "estimators:gradient_boosting", "trees depth rate", "sklearn.ensemble:GradientBoostingRegressor"
+COSTS, GAMMAS = (1, 10, 100, 1000), (0.005, 0.05, 0.5)
+_SVM = {"max_iter": 100_000}
+# Many small steps on parts of the data, which suits few samples of many similar bands.
+_STEPS, _PARTS = {"trees": [300], "depth": [3], "rate": [0.03]}, {"subsample": 0.7, "colsample_bytree": 0.2}
+
+REGRESSORS: dict[str, Tuned | Scripted] = {
+    "auto": Scripted("auto:auto", "alpha"),
+    "linear": Scripted("linear:linear", "", "sklearn.linear_model:LinearRegression"),
+    "pls": Scripted("linear:pls", "components"),
+    "ridge": Scripted("linear:ridge", "alpha", "sklearn.linear_model:Ridge"),
+    "lasso": Scripted("estimators:lasso", "alpha", "sklearn.linear_model:Lasso"),
+    "sgd": Tuned(
+        "sklearn.linear_model:SGDRegressor",
+        "scaled",
+        {"alpha": (1e-6, 1e-4, 1e-2, 1)},
+        {"learning_rate": "adaptive", "eta0": 0.1, "tol": 1e-5},
     ),
-    "adaboost": Regressor("estimators:adaboost", "trees depth rate", "sklearn.ensemble:AdaBoostRegressor"),
-    "xgboost": Regressor("estimators:xgboost", "trees depth rate", "xgboost:XGBRegressor"),
-    "lightgbm": Regressor("estimators:lightgbm", "trees depth rate", "lightgbm:LGBMRegressor"),
-    "mlp": Regressor("estimators:mlp", "units alpha activation"),
-    "adaboost-svr": Regressor("estimators:adaboost_svr", "learners c gamma epsilon"),
-    "adaboost-rt": Regressor("estimators:adaboost_rt", "learners threshold units alpha activation"),
+    "kernel-ridge": Scripted("auto:kernel_ridge", "alpha gamma", "sklearn.kernel_ridge:KernelRidge"),
+    "gpr": Scripted("estimators:gpr", "alpha"),
+    "svr": (SVR := Tuned("sklearn.svm:SVR", "axes", {"c": COSTS, "gamma": GAMMAS, "epsilon": [0.1]}, _SVM)),
+    "nusvr": Tuned("sklearn.svm:NuSVR", "axes", {"c": COSTS, "gamma": GAMMAS, "nu": [0.5]}, _SVM),
+    "linear-svr": Tuned("sklearn.svm:LinearSVR", "axes", {"c": (0.1, *COSTS), "epsilon": [0.1]}, {"max_iter": 3000}),
+    "tree": Tuned("sklearn.tree:DecisionTreeRegressor", "raw", {"leaf": (1, 3, 6, 12)}, {"max_depth": 100}),
+    "forest": Scripted("estimators:forest", "trees leaf", "sklearn.ensemble:RandomForestRegressor"),
+    "extra-trees": Scripted("estimators:extra_trees", "trees leaf", "sklearn.ensemble:ExtraTreesRegressor"),
+    "gradient-boosting": Tuned(
+        "sklearn.ensemble:GradientBoostingRegressor", "raw", _STEPS, {"subsample": 0.7, "max_features": 0.2}
+    ),
+    "adaboost": Scripted("estimators:adaboost", "trees depth rate", "sklearn.ensemble:AdaBoostRegressor"),
+    "xgboost": Tuned("xgboost:XGBRegressor", "raw", _STEPS, _PARTS),
+    "lightgbm": Tuned(
+        "lightgbm:LGBMRegressor",
+        "raw",
+        _STEPS,
+        _PARTS | {"min_child_samples": 3, "min_data_in_bin": 1, "subsample_freq": 1},
+    ),
+    "mlp": Scripted("estimators:mlp", "units alpha activation"),
+    "adaboost-svr": Scripted("estimators:adaboost_svr", "learners c gamma epsilon"),
+    "adaboost-rt": Scripted("estimators:adaboost_rt", "learners threshold units alpha activation"),
+}
+# What the libraries call the settings that --param names otherwise.
+KEYWORDS = {
+    "c": "C",
+    "trees": "n_estimators",
+    "depth": "max_depth",
+    "rate": "learning_rate",
+    "leaf": "min_samples_leaf",
 }
 COUNTS = ("components", "trees", "leaf", "depth", "units", "learners")
 ACTIVATIONS = ("tanh", "relu", "logistic")
