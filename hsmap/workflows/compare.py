@@ -58,7 +58,12 @@ def compare(
     study: grassland, chess, jujube, pear or anthocyanin, for that study's features, models and splits.
     sun_zenith: in degrees. If the target is named as a PROSAIL trait, its inversion is ranked too.
 
-    The other keywords are those of `train`. `hsmap.write` turns the result into an HTML report and a CSV.
+    The other keywords are those of `train`. Errors are in the target's unit, and `mape` in percent.
+    `hsmap.write` turns the result into an HTML report and a CSV.
+
+    >>> leaves = hsmap.simulate(60, leaf=True, noise=True)
+    >>> hsmap.compare(leaves, "cab", models="linear,gpr", features="550,710,770")["model"].tolist()
+    ['gpr', 'linear']
     """
     plan, params = load_study(study), parse_params(param)
     candidates = _named(models) if models else [one for several in plan.candidates for one in several]

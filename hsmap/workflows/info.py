@@ -15,7 +15,12 @@ from hsmap.workflows.survey import Survey
 
 
 def info(source: "CubeLike | Model", **reading: Unpack[Reading]) -> dict[str, Any]:
-    """Describe a cube or a model, as plain values that JSON can hold. Wavelengths are in nm, lengths in metres."""
+    """Describe a cube or a model, as plain values that JSON can hold. Wavelengths are in nm, lengths in metres.
+
+    >>> cube = hsmap.info("flight.bil")
+    >>> cube["bands"], cube["pixel_size"], cube["crs"]
+    (61, 0.14, 'EPSG:32633')
+    """
     if isinstance(source, str | PathLike) and is_model_file(existing(source, folder=True)):
         source = load_model(source)
     return _of_model(source) if isinstance(source, Model) else _of_cube(open_cube(source, **reading))

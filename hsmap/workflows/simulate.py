@@ -96,6 +96,13 @@ def simulate(
     sun_zenith: in degrees; 30 unless the prior says otherwise.
     prospect: "D" or "5", in place of the prior's version.
     noise: add the kinds of error by which real spectra differ, as a model trained on the table should meet.
+
+    Reflectance is a fraction. `cab`, `car`, `ant` and `ccc` are in ug/cm2, `cw` in cm, `cm` in g/cm2, and
+    angles in degrees.
+
+    >>> table = hsmap.simulate(5, sensor="flight.bil", set={"cab": 40, "lai": 3})
+    >>> table["ccc"].tolist()
+    [120.0, 120.0, 120.0, 120.0, 120.0]
     """
     import pandas as pd
 

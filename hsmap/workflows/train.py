@@ -50,7 +50,7 @@ def train(
 ) -> Model:
     """Fit a model to one or more tables of spectra. Its cross-validation is in `Model.validation`.
 
-    target: a column, or a formula of columns like "ccc=cab*lai". `unit` labels it.
+    target: a column, or a formula of columns like "ccc=cab*lai". `unit` labels it, and errors are in that unit.
     model: a name like "pls", several like "mlp+forest+ridge", or a scikit-learn regressor of your own.
         `param` fixes a setting that would be tuned, like {"trees": 500}.
     features: any of "bands", "indices", "pcs:10", "texture", "colour", an index, a wavelength, a range
@@ -63,6 +63,11 @@ def train(
     table, id: lab values to join to the spectra, and the column to join them by.
     sensor: a cube whose bands and noise the model is prepared for. The reading options apply to it;
         with no sensor, `scale` applies to the spectra.
+
+    >>> plots = hsmap.extract("flight.bil", "plots.gpkg", id="plot", table="lab.csv", calibration="line.json")
+    >>> model = hsmap.train(plots, "ccc", model="pls", unit="ug/cm2", cv="kfold:5")
+    >>> model.samples, model.validation.skilful
+    (27, True)
     """
     with recorded_notices() as notes:
         pool, id = load_tables(spectra, table, id, sheet, sensor, reading)
