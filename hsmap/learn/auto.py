@@ -28,7 +28,10 @@ Candidate = tuple[float, Member]
 
 
 def auto(training: Training) -> list[Member]:
-    """A model that will meet millions of noisy pixels, or has thousands of rows, blends fewer members."""
+    """A model that will meet millions of noisy pixels, or has thousands of rows, blends fewer members.
+
+    Among many members, some always stray on a sample unlike the rest, so those give their median.
+    """
     pixels = len(training.noisy_rows) + len(training.cell_rows) > 0
     broad = not pixels and len(training.target) <= MOST_ROWS_FOR_BREADTH
     candidates: list[Candidate] = []
@@ -40,7 +43,7 @@ def auto(training: Training) -> list[Member]:
     weights = (errors.min() / errors) ** SHARPNESS
     weights[weights < (NEGLIGIBLE if broad else NEGLIGIBLE_FOR_PIXELS) * weights.sum()] = 0
     weights /= weights.sum()
-    return [replace(member, weight=float(w)) for (_, member), w in zip(candidates, weights, strict=True) if w]
+    return [replace(one, weight=float(w), vote=broad) for (_, one), w in zip(candidates, weights, strict=True) if w]
 
 
 def kernel_ridge(training: Training) -> list[Member]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from os import PathLike
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from hsmap.features.extraction import Sampling
 from hsmap.features.recipe import Features, Recipe, View
 from hsmap.model.diagnostics import Diagnostics
 from hsmap.model.domain import Domain
-from hsmap.model.forms import Form
+from hsmap.model.forms import Form, Vote
 from hsmap.model.intervals import NORMAL_HALF_WIDTH, widening
 from hsmap.model.lookup import WORST_MISFIT, Simulations
 from hsmap.model.validation import Validation
@@ -43,12 +43,16 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One regressor on one view of the features. If `squared`, it was fitted to the target's square root."""
+    """One regressor on one view of the features. If `squared`, it was fitted to the target's square root.
+
+    Members that `vote` give their weighted median, with the sum of their weights.
+    """
 
     view: View
     form: Form
     weight: float = 1.0
     squared: bool = False
+    vote: bool = False
 
     def __call__(self, features: Features) -> np.ndarray:
         values = self.form(features.view(self.view))
@@ -56,8 +60,12 @@ class Member:
 
 
 def blend(members: Sequence[Member], features: Features) -> np.ndarray:
-    """The members' weighted mean, samples by traits."""
-    return np.sum([member.weight * member(features) for member in members], axis=0, dtype=float)
+    """The members' weighted sum, samples by traits."""
+    parts = [member.weight * member(features) for member in members if not member.vote]
+    if voters := [member for member in members if member.vote]:
+        weights = np.array([member.weight for member in voters])
+        parts.append(weights.sum() * Vote(cast(Any, voters), weights, median=True)(cast(Any, features)))
+    return np.sum(parts, axis=0, dtype=float)
 
 
 def noisy_copies(inputs: np.ndarray, noise: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
