@@ -61,6 +61,19 @@ def flight_scores(scene, **options):
     }
 
 
+def untypical_crops():
+    """The R2 of ccc where a whole field has one leaf angle and dry matter: by default, and if those are known."""
+    cab, lai = np.random.default_rng(0).uniform([20, 1.2], [68, 4.8], (200, 2)).T
+    rows = {}
+    for angle, cm in [(52, 0.0055), (40, 0.003), (40, 0.008), (65, 0.003), (65, 0.008)]:
+        spectra = trials.canopy_model(5)(np.column_stack(np.broadcast_arrays(cab, lai, angle, cm)))
+        table = pd.DataFrame(spectra, columns=range(400, 1001, 5))
+        known = {"leaf_angle": (angle - 5, angle + 5), "cm": (0.8 * cm, 1.2 * cm)}
+        found = (hsmap.invert(table, sun_zenith=32, set=given)["ccc_predicted"].to_numpy() for given in (None, known))
+        rows[angle, cm] = [r2(cab * lai, values) for values in found]
+    return pd.DataFrame(rows, ["default", "known"]).T
+
+
 def table_scores(path, columns, **options):
     table = hsmap.invert(path, **options)
     return {
@@ -68,6 +81,7 @@ def table_scores(path, columns, **options):
         for trait, column in columns.items()
         for name, value in {
             "rmse": np.sqrt(np.mean((table[f"{trait}_predicted"] - table[column]) ** 2)),
+            "constant": table[column].std(ddof=0),
             "r^2": table[f"{trait}_predicted"].corr(table[column]) ** 2,
             "holds": table[column].between(table[f"{trait}_lower"], table[f"{trait}_upper"]).mean(),
         }.items()
@@ -89,6 +103,7 @@ def main(data=None):
                 plots = {"plots": Path(folder, "plots.gpkg")} if simulate is trials.row_crop else {}
                 rows.append(flight_scores(simulate(folder, seed), **options, **plots))
         print(f"\n{simulate.__name__} {options}\n{pd.DataFrame(rows).agg(['min', 'median', 'max']).round(2)}")
+    print(f"\nuntypical_crops\n{untypical_crops().round(2)}")
     if data:
         ways = [{}, {"method": "lut"}, {"method": "hybrid"}, {"prior": "textbook", "method": "lut"}]
         ways += [{"seed": seed} for seed in (2, 4, 6, 8)]

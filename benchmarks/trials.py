@@ -99,6 +99,7 @@ def row_crop(folder, seed):
     plot, boxes, panels = lay_out(random.integers(7, 9), 6, width, length, random.integers(8, 25), 24)
     cab, lai, angle, cm = plot_traits(random, plot, 25)
     cover = random.uniform(0.45, 0.58) + random.choice([0, 0.03, 0.07]) * (lai - 3)
+    lai = np.minimum(lai, 11.9 * cover)  # the rows themselves stay within the canopy model's table
     across = (np.arange(plot.shape[1]) + 0.5 - np.array(boxes)[plot, 0]) / spacing % 1
     ragged = random.uniform(0.03, 0.12) * smooth_field(random, plot.shape, random.uniform(1.5, 4))
     leaf = (2 * np.abs(across - 0.5) < cover + ragged) & (plot >= 0)
