@@ -140,7 +140,9 @@ def prior_text(prior: PathName) -> tuple[str, Path | None]:
         return BUILT_IN[prior.lower()].read_text("utf-8"), None
     if not isinstance(prior, PathLike) and not Path(prior).suffix and not Path(prior).exists():
         raise HsmapError(f"There is no prior '{prior}'. Give a TOML file, or a name. {choices(prior, BUILT_IN)}")
-    return read_text(existing(prior), LARGEST_PRIOR), existing(prior)
+    if not (text := read_text(path := existing(prior), LARGEST_PRIOR)).strip():
+        raise HsmapError(f"{path} is empty. `hsmap simulate --show-prior crop` prints a prior to start from.")
+    return text, path
 
 
 def prepare(

@@ -1,0 +1,9 @@
+import pytest
+
+import hsmap
+
+
+def test_an_empty_prior_is_refused_and_does_not_give_one_spectrum_many_times(tmp_path):
+    (tmp_path / "mine.toml").write_text("\n")
+    with pytest.raises(hsmap.HsmapError, match=r"mine\.toml is empty"):
+        hsmap.simulate(5, prior=tmp_path / "mine.toml")
