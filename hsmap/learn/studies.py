@@ -10,6 +10,7 @@ import msgspec
 from hsmap.core.settings import one_or_more
 from hsmap.errors import HsmapError, choices
 from hsmap.features.indices import INDICES
+from hsmap.model.comparison import LINE
 
 LINES = {"lines": [*INDICES], "pc-lines": [f"PC{i}" for i in range(1, 11)]}
 
@@ -36,7 +37,7 @@ class Candidates(msgspec.Struct, forbid_unknown_fields=True):
         lists = (one_or_more(values) or [None] for values in (self.model, self.features, self.transform))
         for model, features, transform in product(*lists):
             if model in LINES:
-                yield from (Candidate(f"line on {name}", "linear", name, "", "") for name in LINES[model])
+                yield from (Candidate(LINE + name, "linear", name, "", "") for name in LINES[model])
                 continue
             label = model + (f" on {features}" if isinstance(self.features, list) else "")
             label += f" ({transform})" if isinstance(self.transform, list) and transform else ""

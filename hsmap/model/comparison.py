@@ -6,6 +6,8 @@ from typing import Any
 from hsmap.model.model import Model
 from hsmap.model.validation import Validation
 
+LINE, LEADING_LINES = "line on ", 6
+
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
@@ -30,14 +32,24 @@ class Comparison:
         return self  # it rides in a table's attrs, which pandas copies at every step
 
     @property
+    def validation(self) -> Validation:
+        """The winner's, which may be an inversion and not `best`."""
+        return self.best.validation if self.ranking[0].label == self.best_label else self.ranking[0].validation
+
+    @property
+    def leading(self) -> list[Ranked]:
+        """The ranking with only the best few lines, which would crowd the models out of a short list."""
+        lines = [row for row in self.ranking if row.label.startswith(LINE)]
+        return [row for row in self.ranking if row not in lines[LEADING_LINES:]]
+
+    @property
     def verdict(self) -> str:
         first, *rest = self.ranking
         tied = [other.label for other in rest if other.low <= 0]
-        text = f"{first.label} has the least error of {len(self.ranking)}"
+        text = f"{first.label} has the least error of the {len(self.ranking)} models"
         text += (
             f", but {len(tied)} cannot be told from it: {', '.join(tied[:6])}{' and more' * (len(tied) > 6)}."
             if tied
             else "."
         )
-        record = self.best.validation if first.label == self.best_label else first.validation
-        return f"{text} {record.verdict} The winner of many looks somewhat better than it is."
+        return f"{text} {self.validation.verdict} The winner of many looks somewhat better than it is."

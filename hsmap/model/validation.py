@@ -102,6 +102,15 @@ class Validation:
         )
 
     @property
+    def qualified(self) -> bool:
+        """Whether its skill is slight, or only on simulations, or only in telling dates or groups apart."""
+        return self.r2 < GOOD_SKILL or self.simulated or self._only_between_labels
+
+    @property
+    def _only_between_labels(self) -> bool:
+        return self.r2_within is not None and self.r2_within < LEAST_SKILL and self.share_within <= 0.8
+
+    @property
     def verdict(self) -> str:
         """What the scores mean, in a few sentences."""
         return " ".join(filter(None, [self._overall(), self._on_clusters(), self._on_labels()]))
@@ -138,9 +147,9 @@ class Validation:
         if self.r2_within is None:
             return ""
         text = f"Within each {self.label_kind} R2 is {self.r2_within:.2f}"
-        if self.r2_within >= LEAST_SKILL or self.share_within > 0.8:
+        if not self._only_between_labels:
             return f"{text}."
         return (
-            f"{text}. {1 - self.share_within:.0%} of the variation lies between them, so any pooled skill comes "
+            f"{text}. Of the variation, {1 - self.share_within:.0%} lies between them, so any pooled skill comes "
             "from telling dates or groups apart, not samples."
         )

@@ -11,7 +11,7 @@ from hsmap.model.validation import Validation
 from hsmap.report.figures import BLUE, GREY, RED, literal
 from hsmap.report.notebook import Picture
 
-MOST_LABELS, MOST_RANKED, MOST_POINTS = 10, 25, 2000
+MOST_LABELS, MOST_RANKED, MOST_POINTS = 10, 32, 2000
 
 
 def _axes(panels: int, height: float = 4.2, widths: Sequence[float] | None = None) -> tuple[Picture, np.ndarray]:
@@ -72,8 +72,8 @@ def _spectrum(model: Model) -> Picture:
     assert model.diagnostics
     found, columns = model.diagnostics, model.recipe.columns
     figure, (correlation, importance, *more) = _axes(3 if columns else 2, 3.6)
-    few = len(found.wavelengths) < 20
-    correlation.plot(found.wavelengths, found.correlation, "o" if few else ".", markersize=5 if few else 2, color=BLUE)
+    size = np.interp(len(found.wavelengths), [20, 300], [7, 2])
+    correlation.plot(found.wavelengths, found.correlation, ".", markersize=size, color=BLUE)
     correlation.axhline(0, color=GREY, linewidth=1)
     correlation.set(
         title=f"Correlation with {literal(model.target)}", xlabel="Wavelength (nm)", ylabel="r", ylim=(-1, 1)
@@ -102,7 +102,7 @@ def _pairs(nm: np.ndarray, scores: np.ndarray) -> Picture:
 
 
 def ranking_figure(comparison: Comparison) -> Picture:
-    ranking = comparison.ranking[:MOST_RANKED][::-1]
+    ranking = comparison.leading[:MOST_RANKED][::-1]
     figure, (axes,) = _axes(1, 1.2 + 0.26 * len(ranking))
     least, places = comparison.ranking[0].validation.rmse, np.arange(len(ranking))
     axes.hlines(places, [least + r.low for r in ranking], [least + r.high for r in ranking], color=GREY)
