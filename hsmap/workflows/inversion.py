@@ -1,6 +1,6 @@
 """A model fitted to simulations alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +18,7 @@ from hsmap.model.lookup import LookUp, Simulations
 from hsmap.model.model import Member, Model, Trait, blend
 from hsmap.physics.parameters import CANOPY_TRAITS, LEAF_TRAITS, UNITS
 from hsmap.workflows.blocks import gather
-from hsmap.workflows.simulate import Simulation
+from hsmap.workflows.simulate import BATCH, Simulation
 
 LOOK_UP_SHARES = {"blend": 0.5, "lut": 1.0, "hybrid": 0.0}
 DEFAULT_TRAITS, DEFAULT_LEAF_TRAITS = ("cab", "lai", "ccc"), ("cab", "car", "ant", "cw", "cm")
@@ -31,6 +31,7 @@ LEAST_SKILL = 0.25
 LEAFLESS = 0.15  # a leaf area index that leaves no trace of what the leaves hold
 # The sd of what the physics gets wrong, as a share of a trait's value and a share of its spread in the prior.
 MODEL_ERROR, LEAF_MODEL_ERROR = (0.18, 0.2), (0.08, 0.1)
+PIXEL_NOISE = 0.01  # the sd of a poor sensor's reflectance
 NOISY, HELD_OUT, FEWEST_ENTRIES, MOST_VALUES = 30_000, 1000, 100, 100_000_000
 
 
@@ -148,10 +149,7 @@ def _fit(
     own = [LEAF_WINDOWS.get(name, WHOLE) if simulation.prior.leaf else WHOLE for name in names]
     own = [window if inside(window).sum() >= FEWEST_IN_WINDOW else WHOLE for window in own]
     clean, some = recipe(spectra), recipe(spectra[:FOR_AXES])
-    parts = range(0, min(NOISY, len(spectra)), 2000)
-    noisy = recipe(
-        np.vstack([simulation.discrepancy.add_to(spectra[i : i + 2000], recipe.bands, method.seed + i) for i in parts])
-    )
+    noisy = recipe(np.vstack([*_noisy(simulation, spectra[:NOISY], method.seed)]))
     tables: list[LookUp] = []
     members = []
     for window in dict.fromkeys([WHOLE, *own]):
@@ -165,3 +163,13 @@ def _fit(
     components = Components.fit(spectra[:FOR_AXES], 2 * AXES)
     scores = Linear(components.loadings.T, -components.loadings @ components.mean)(spectra)
     return tuple(members), Simulations(tuple(tables), components, scores, leafless)
+
+
+def _noisy(simulation: Simulation, spectra: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+    """Batches for a hybrid model to learn from. A canopy may be one pixel, so each gets some sensor's noise too."""
+    random, most = np.random.default_rng([seed, 3]), 0 if simulation.prior.leaf else PIXEL_NOISE
+    for start in range(0, len(spectra), BATCH):
+        batch = simulation.discrepancy.add_to(spectra[start : start + BATCH], simulation.bands, seed + start)
+        yield batch + most * random.random((len(batch), 1), np.float32) * random.standard_normal(
+            batch.shape, np.float32
+        )
