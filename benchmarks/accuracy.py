@@ -3,6 +3,8 @@
 import sys
 import tempfile
 import warnings
+from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,12 +19,12 @@ def r2(truth, values):
     return 1 - np.mean((values - truth)[known] ** 2) / truth[known].var()
 
 
-def main_job(scene):
+def main_job(scene, stat="median"):
     """The calibrated cube, the plots, and the map's three layers on the cube's own pixels."""
     folder = scene.folder
     line = hsmap.calibrate(folder / "flight.bil", panels=folder / "panels.gpkg", reference=folder / "panels.csv")
     cube = hsmap.open_cube(folder / "flight.bil").calibrated(line)
-    plots = hsmap.extract(cube, folder / "plots.gpkg", id="plot", table=folder / "lab.csv")
+    plots = hsmap.extract(cube, folder / "plots.gpkg", id="plot", table=folder / "lab.csv", stat=stat)
     model = hsmap.train(plots, "ccc")
     maps = hsmap.map_trait(cube, model)
     facts = {"cell": round(maps.rio.resolution()[0] / scene.pixel), "cv_r2": model.validation.r2}
@@ -48,8 +50,8 @@ def smooth_scores(scene):
     }
 
 
-def row_scores(scene):
-    _, _, facts, values, half_widths, flags = main_job(scene)
+def row_scores(scene, stat="median"):
+    _, _, facts, values, half_widths, flags = main_job(scene, stat)
     truth, means = trials.plot_means(scene, scene.truth), trials.plot_means(scene, values)
     kept = (scene.plot >= 0) & np.isfinite(values)
     return facts | {
@@ -64,13 +66,16 @@ def row_scores(scene):
 
 def main(first=100, count=20):
     warnings.simplefilter("ignore", hsmap.HsmapWarning)
-    for simulate, score in [(trials.smooth_canopy, smooth_scores), (trials.row_crop, row_scores)]:
-        rows = {}
-        for seed in range(first, first + count):
-            with tempfile.TemporaryDirectory() as folder:
-                rows[seed] = score(simulate(folder, seed))
+    tables = defaultdict(dict)
+    for seed in range(first, first + count):
+        with tempfile.TemporaryDirectory() as folder:
+            tables["smooth_canopy"][seed] = smooth_scores(trials.smooth_canopy(Path(folder, "smooth"), seed))
+            scene = trials.row_crop(Path(folder, "rows"), seed)
+            for stat in ("median", "mean"):
+                tables[f"row_crop, --stat {stat}"][seed] = row_scores(scene, stat)
+    for name, rows in tables.items():
         table = pd.DataFrame(rows).T
-        print(f"\n{simulate.__name__}\n{pd.concat([table, table.agg(['min', 'median', 'max'])]).round(3).to_string()}")
+        print(f"\n{name}\n{pd.concat([table, table.agg(['min', 'median', 'max'])]).round(3).to_string()}")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ def api():
     yield "```\n## Classes\n```{eval-rst}"
     for name in (name for name, value in objects.items() if inspect.isclass(value) and name not in estimators):
         yield f".. autoclass:: hsmap.{name}()\n   :members:\n"
+    yield ".. autoclass:: hsmap.model.validation.Validation()\n   :members:\n"
     yield "```\n## For scikit-learn pipelines\n```{eval-rst}"
     yield from (f".. autoclass:: hsmap.{name}" for name in sorted(estimators))
     yield "```"

@@ -22,6 +22,7 @@ from hsmap.workflows.matching import model_inputs
 
 FEWEST_SAMPLES = 6
 FEWEST_OWN_CELLS = 100
+HALF_BARE = 0.25, 0.75  # the range of cover in which a median is unsteady
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,17 +80,17 @@ def training_set(
     columns, ids, inputs = data.columns[rows], ids[rows], inputs[rows]
     samples = Samples(inputs, observed[rows], _groups(columns, ids, inputs, group), inputs[:0], np.arange(0))
     plain = TrainingSet(
-        name,
-        np.flatnonzero(rows),
-        ids,
-        columns,
-        samples,
-        recipe,
-        brightness,
-        inputs,
-        np.zeros(len(recipe.bands), "f4"),
-        group,
-        unmeasured,
+        target=name,
+        rows=np.flatnonzero(rows),
+        ids=ids,
+        columns=columns,
+        samples=samples,
+        recipe=recipe,
+        level=brightness,
+        familiar=inputs,
+        noise=np.zeros(len(recipe.bands), "f4"),
+        group=group,
+        unmeasured=unmeasured,
     )
     if not data.extraction and {"centre_x", "n_pixels"} <= set(columns):
         notice(
@@ -105,6 +106,7 @@ def _with_imagery(data: TrainingSet, record: Extraction) -> TrainingSet:
     cell = max(1, round(cells.grain / sampling.pixel_size)) if cells and sampling.pixel_size else 1
     noise = data.noise if record.noise is None else record.noise * noise_left(sampling.statistic, cell)
     data = replace(data, sampling=sampling, grain=cells.grain if cells else None, cell=cell, noise=noise.astype("f4"))
+    _check_median(data)
     textures = record.texture.names if record.texture else []
     if cells is None or not set(recipe.columns) <= set(textures):  # a model of other columns is never mapped
         return data
@@ -117,6 +119,18 @@ def _with_imagery(data: TrainingSet, record: Extraction) -> TrainingSet:
     return replace(
         data, samples=samples, familiar=np.vstack([data.familiar, familiar]), noise_is_familiar=record.own_noise
     )
+
+
+def _check_median(data: TrainingSet) -> None:
+    sampling = data.sampling
+    if data.cell == 1 or sampling.statistic != "median" or sampling.mask or sampling.mask_file:
+        return
+    cover = numeric_columns(data.columns, ["cover"], "cover") if "cover" in data.columns else np.zeros(1)
+    if np.mean((cover > HALF_BARE[0]) & (cover < HALF_BARE[1])) > 0.5:
+        notice(
+            "Most plots are about half bare, so their medians flip between leaves and soil. "
+            "`hsmap extract --stat mean` will likely give a better model and a smoother map."
+        )
 
 
 def _complete(recipe: Recipe, inputs: np.ndarray) -> np.ndarray:
