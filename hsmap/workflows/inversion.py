@@ -88,7 +88,9 @@ def fit_simulations(simulation: Simulation, method: Method, workers: int | None)
         limits = float(values[:, i].min()), float(values[:, i].max())
         relative, absolute = LEAF_MODEL_ERROR if leaf else MODEL_ERROR
         half_width = float(np.hypot(conformal_half_width(beyond), NORMAL_HALF_WIDTH * absolute * values[:, i].std()))
-        validation = replace(record, simulated=True)
+        widths = np.hypot(half_width, NORMAL_HALF_WIDTH * np.hypot(spread[:, i], relative * predicted[:, i]))
+        coverage = float(np.mean(np.abs(predicted[:, i] - truth[name]) <= widths))
+        validation = replace(record, simulated=True, half_widths=widths, coverage=coverage)
         traits.append(Trait(name, UNITS[name], half_width, validation, relative_error=relative, limits=limits))
     if weak := [trait for trait in traits if trait.validation.r2 < LEAST_SKILL]:
         rest = tuple(trait.name for trait in traits if trait not in weak)
