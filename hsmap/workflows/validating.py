@@ -58,6 +58,7 @@ def quiet_fitting() -> Iterator[None]:
     Enter this in the calling thread, as it also mends what `catch_warnings` breaks among workers.
     """
     with warnings.catch_warnings(action="ignore"):
+        warnings.showwarning = lambda *_, **__: None  # scikit-learn's forests empty the filters from any thread
         yield
 
 
