@@ -15,7 +15,7 @@ from hsmap.io.spectra import INPUTS, Spectra, Table
 from hsmap.learn.learner import Learner, settings_of
 from hsmap.learn.scores import difference_in_rmse
 from hsmap.learn.studies import Candidate, Candidates, Study, load_study
-from hsmap.model.comparison import Comparison, Ranked
+from hsmap.model.comparison import LINE, Comparison, Ranked
 from hsmap.model.validation import Validation
 from hsmap.physics.parameters import CANOPY_TRAITS
 from hsmap.workflows.invert import invert
@@ -77,8 +77,8 @@ def compare(
                 known, preset = settings_of(one.model), one.features is not None
                 wanted = _available(items(one.features), pool) if preset else items(features)
                 steps = items(transform if one.transform is None else one.transform)
-                with about(pool.name):
-                    data = training_set(pool, target, wanted, steps, id, group)
+                with about(pool.name):  # a line that lacks a sample would cost every model that sample
+                    data = training_set(pool, target, wanted, steps, id, group, every_row=one.label.startswith(LINE))
                 own = {name: value for name, value in (parse_params(one.param) | params).items() if name in known}
                 choice = select if one.select is None else one.select
                 learner = Learner(

@@ -56,8 +56,16 @@ class TrainingSet:
 
 
 def training_set(
-    data: Spectra, target: str, features: Sequence[str], transforms: Sequence[str], id: str | None, group: str | None
+    data: Spectra,
+    target: str,
+    features: Sequence[str],
+    transforms: Sequence[str],
+    id: str | None,
+    group: str | None,
+    *,
+    every_row: bool = False,
 ) -> TrainingSet:
+    """A row for which a feature has no value is left out or, with `every_row`, refused."""
     name, observed, sources = _target(data.columns, target)
     _require_samples(name, observed[np.isfinite(observed)])
     rows, bands = _usable(data, np.isfinite(observed))
@@ -70,9 +78,12 @@ def training_set(
     _check_recipe(recipe, sources, brightness)
     spectra = data.values[:, np.isin(bands.names, recipe.bands.names)]
     inputs = model_inputs(spectra, numeric_columns(data.columns, recipe.columns, "--features"))
-    rows &= _complete(recipe, inputs)
-    _require_samples(name, observed[rows])
     ids = np.array(as_text(data.columns[id]) if id else [f"row {i + 1}" for i in range(len(rows))])
+    lacking = rows & ~_complete(recipe, inputs)
+    if every_row and lacking.any():
+        raise HsmapError(f"{listed(features)} has no value for {listed(ids[lacking])}.")
+    rows &= ~lacking
+    _require_samples(name, observed[rows])
     if (lost := np.isfinite(observed) & ~rows).any():
         notice(f"Samples with no spectrum or a missing feature are left out: {listed(ids[lost])}.")
 
