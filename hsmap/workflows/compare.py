@@ -62,7 +62,8 @@ def compare(
     `hsmap.write` turns the result into an HTML report and a CSV.
 
     >>> leaves = hsmap.simulate(60, leaf=True, noise=True)
-    >>> hsmap.compare(leaves, "cab", models="linear,gpr", features="550,710,770")["model"].tolist()
+    >>> ranking = hsmap.compare(leaves, "cab", models="linear,gpr", features="550,710")
+    >>> ranking["model"].tolist()
     ['gpr', 'linear']
     """
     plan, params = load_study(study), parse_params(param)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import hsmap
+from hsmap.cli.demo import MAIN_JOB
 from hsmap.cli.main import COMMANDS
 from tests.conftest import SCENE
 from tests.io.scan_makers import NM, svc
@@ -90,3 +91,7 @@ def test_every_public_name_has_a_docstring(name):
     if name in ("Cube", "Calibration", "Model"):
         methods = inspect.getmembers(value, inspect.isfunction)
         assert [name for name, method in methods if not name.startswith("_") and not method.__doc__] == []
+
+
+def test_the_readme_s_main_job_is_the_demo_s():
+    assert "".join(f"hsmap {line}\n" for line in MAIN_JOB) in (ROOT / "README.md").read_text("utf-8")
