@@ -144,7 +144,7 @@ class Model:
         return f"<Model {self.name} of {self.target}: R2 {scores.r2:.2f}, RMSE {scores.rmse:.3g}, {scores.scheme}>"
 
     def _repr_html_(self) -> str:
-        from hsmap.report.html import model_summary
+        from hsmap.report.notebook import model_summary
 
         return model_summary(self)
 

@@ -49,7 +49,7 @@ class Validation:
         return f"<Validation by {self.scheme}: R2 {self.r2:.2f}, RMSE {self.rmse:.3g}>"
 
     def _repr_html_(self) -> str:
-        from hsmap.report.html import validation_summary
+        from hsmap.report.notebook import validation_summary
 
         return validation_summary(self)
 

@@ -6,19 +6,46 @@ from html import escape
 
 from matplotlib.figure import Figure
 
+from hsmap.model.model import Model
+from hsmap.model.validation import Validation
+from hsmap.report.text import model_facts
+
 _CELL = 'style="text-align: left; vertical-align: top"'
 
 
 class Picture(Figure):
     """A figure that a notebook shows even if pyplot was never imported, which a plain one does not."""
 
-    def _repr_png_(self) -> bytes:
+    def png(self) -> bytes:
         picture = io.BytesIO()
         self.savefig(picture, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3})
         return picture.getvalue()
+
+    _repr_png_ = png
 
 
 def facts_table(facts: Mapping[str, str]) -> str:
     """The lines that a command would print, as HTML."""
     rows = (f"<tr><th {_CELL}>{escape(name)}</th><td {_CELL}>{escape(text)}</td></tr>" for name, text in facts.items())
     return f"<table>{''.join(rows)}</table>"
+
+
+def model_summary(model: Model) -> str:
+    """What `train` prints. A model of several traits gets a line for each."""
+    facts = model_facts(model)
+    facts |= {f"Also {t.label}": f"R2 {t.validation.r2:.3f}, RMSE {t.validation.rmse:.4g}" for t in model.traits[1:]}
+    return facts_table(facts | {"Skill": model.validation.verdict})
+
+
+def validation_summary(record: Validation) -> str:
+    facts = {
+        "Validation": f"{record.scheme}, with {len(record.observed)} held-out predictions",
+        "R2": f"{record.r2:.3f}, and likely above {record.r2_low:.2f}",
+        "Errors": f"RMSE {record.rmse:.4g}, MAE {record.mae:.4g}, bias {record.bias:+.3g}",
+        "90% intervals": f"held {record.coverage:.0%}",
+    }
+    for label, count, r2, rmse, _ in record.by_label:
+        facts[f"{record.label_kind} {label}"] = f"{count} samples, RMSE {rmse:.4g}" + (
+            "" if r2 is None else f", R2 {r2:.2f}"
+        )
+    return facts_table(facts | {"Skill": record.verdict})
