@@ -1,17 +1,22 @@
-"""The kernels beside their peers, in one run on two threads: python -m benchmarks.kernels
+"""The kernels beside their peers, in one run on two threads: python -m benchmarks.kernels FOLDER
 
-Needs `faiss-cpu`. The best of three counts.
+Needs `faiss-cpu`, Orfeo ToolBox, and the flight that `benchmarks.speed` builds. The best of three counts.
 """
 
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import faiss
 import numpy as np
 import pandas as pd
 import prosail
+import rasterio
 
 import hsmap
+from benchmarks.peer_texture import haralick
+from hsmap.features.texture import Texture
 from hsmap.physics.discrepancy import CANOPY_DISCREPANCY
 from hsmap.workflows.blocks import gather
 
@@ -66,6 +71,25 @@ def search():
     print(f"Nearest spectra: {ours:,.0f}/s. faiss: {peer:,.0f}/s ({ours / peer:.0f}x). Recall {recall:.4f}")
 
 
+def texture(folder):
+    with rasterio.open(folder / "flight.bil") as cube:
+        band, meta = cube.read([201]), cube.meta | {"driver": "GTiff", "count": 1}
+    settings, values = Texture((800,), ((0, 16384),)), band.astype(np.float32)
+
+    def strip(top):
+        rows = values[:, top : top + 50 + 2 * settings.halo]
+        settings.compute(rows, np.empty((8, *np.subtract(rows.shape[1:], 2 * settings.halo)), np.float32))
+
+    ours, _ = rate(band.size, lambda: gather(strip, range(0, band.shape[1], 50), 2))
+    with rasterio.open(folder / "band.tif", "w", **meta) as file:
+        file.write(band)
+    start = time.perf_counter()
+    haralick(folder / "band.tif", folder / "peer_800.tif")
+    peer = band.size / (time.perf_counter() - start)
+    print(f"GLCM, 8 measures: {ours:,.0f} pixels/s. Orfeo ToolBox: {peer:,.0f}/s ({ours / peer:.0f}x)")
+
+
 if __name__ == "__main__":
+    texture(Path(sys.argv[1]))
     simulation()
     search()

@@ -1,5 +1,6 @@
 """The statistic that turns the pixels of a plot or a cell into one spectrum."""
 
+import math
 import re
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from hsmap.errors import HsmapError
 
 QUANTILES = {"median": 0.5, "min": 0.0, "max": 1.0}
+SELECTED = 200  # with fewer values, numpy's vectorised sort outruns selection
 
 
 def check_statistic(name: str) -> str:
@@ -57,20 +59,39 @@ def _moment(values: np.ndarray, statistic: str) -> np.ndarray:
 
 
 def _quantile(values: np.ndarray, share: float) -> np.ndarray:
-    # numpy's vectorised sort outruns selection, and it moves NaN to the end.
     rows = values.reshape(-1, values.shape[-1])
-    rows.sort(axis=1)
+    if rows.shape[1] < SELECTED:
+        return _by_sorting(rows, share).reshape(values.shape[:-1])
+    gaps = np.isnan(rows.max(axis=1))
+    if not gaps.any():
+        return _by_selection(rows, share).reshape(values.shape[:-1])
+    result = np.empty(len(rows), rows.dtype)
+    result[gaps], result[~gaps] = _by_sorting(rows[gaps], share), _by_selection(rows[~gaps], share)
+    return result.reshape(values.shape[:-1])
+
+
+def _by_selection(rows: np.ndarray, share: float) -> np.ndarray:
+    position = share * (rows.shape[1] - 1)
+    rows.partition(upper := math.ceil(position), axis=1)
+    return _between(rows[:, : math.floor(position) + 1].max(axis=1), rows[:, upper], position)
+
+
+def _by_sorting(rows: np.ndarray, share: float) -> np.ndarray:
+    rows.sort(axis=1)  # which moves NaN to the end
     result = _interpolate(rows, np.asarray(rows.shape[1]), share)
     partial = np.isnan(rows[:, -1]) & ~np.isnan(rows[:, 0])
     if partial.any():
         some = rows[partial]
         result[partial] = _interpolate(some, np.count_nonzero(~np.isnan(some), axis=1), share)
-    return result.reshape(values.shape[:-1])
+    return result
 
 
 def _interpolate(rows: np.ndarray, count: np.ndarray, share: float) -> np.ndarray:
     position = share * (count - 1)
     which = np.arange(len(rows)) if count.ndim else slice(None)
-    low, high = rows[which, np.floor(position).astype(int)], rows[which, np.ceil(position).astype(int)]
+    return _between(rows[which, np.floor(position).astype(int)], rows[which, np.ceil(position).astype(int)], position)
+
+
+def _between(low: np.ndarray, high: np.ndarray, position: np.ndarray | float) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         return low + (high - low) * np.float32(position % 1)

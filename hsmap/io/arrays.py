@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import numpy as np
 from affine import Affine
 
 from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
-from hsmap.core.grid import Grid, Window
+from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError
+from hsmap.io.tiled import ChunkedSource
 from hsmap.io.wavelengths import bands_from, bands_from_names
 
 if TYPE_CHECKING:
@@ -20,25 +22,13 @@ UNEVEN = 0.1  # of a pixel
 
 
 @dataclass(frozen=True, eq=False)
-class ArraySource:
-    """Pixels in a numpy, Dask or lazily indexed array of bands by rows by columns."""
+class ArraySource(ChunkedSource):
+    """Pixels in a numpy, Dask or lazily indexed array. Each chunk of a Dask array is computed once."""
 
-    values: "xarray.Variable"
+    group_bytes = 96 << 20  # layers that are computed together share their work
 
-    @property
-    def dtype(self) -> np.dtype:
-        return self.values.dtype
-
-    @property
-    def tile(self) -> tuple[int, int]:
-        chunks = self.values.chunks
-        return (max(chunks[1]), max(chunks[2])) if chunks else (1, self.values.shape[2])
-
-    def read(self, window: Window, bands: np.ndarray) -> np.ndarray:
-        part = self.values[:, *window.slices]
-        if not np.array_equal(bands, np.arange(len(part))):
-            part = part[bands]
-        return np.array(part.compute(scheduler="synchronous").data, np.float32, order="C")
+    def fetch(self, slices: tuple[slice, ...]) -> np.ndarray:
+        return self.values[slices].compute(scheduler="synchronous").data
 
 
 def array_cube(array: "xarray.DataArray") -> Cube:
@@ -52,11 +42,12 @@ def array_cube(array: "xarray.DataArray") -> Cube:
     except (MissingSpatialDimensionError, ValueError):
         raise HsmapError(f"The array has dims {array.dims}. Give it the dims (wavelength, y, x).") from None
     inputs = [*array.encoding.get("inputs", []), *filter(None, [array.encoding.get("source")])]
+    axes = tuple((dim, y, x).index(name) for name in array.dims)
     return Cube(
         name="The array",
         grid=_grid(array),
         bands=_bands(array, dim),
-        source=ArraySource(array.variable.transpose(dim, y, x)),
+        source=ArraySource.of("The array", uuid4(), array.variable, axes, tuple(map(max, array.chunks or ()))),
         stored=np.arange(array.sizes[dim]),
         layout="xarray",
         files=tuple(map(Path, inputs)),

@@ -19,8 +19,7 @@ from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
 from hsmap.core.grid import Grid, Window
 from hsmap.errors import HsmapError
-from hsmap.io.raw import Store
-from hsmap.io.tile_cache import Tile
+from hsmap.io.raw import RawSource, Store
 from hsmap.io.tiled import TiledSource, version_of
 from hsmap.io.wavelengths import bands_from, bands_from_names
 
@@ -48,28 +47,35 @@ class GdalSource(TiledSource):
     alpha: int | None
     masked: bool
 
-    def decode(self, tile: Tile, area: Window, bands: np.ndarray) -> None:
+    def decode(self, area: Window, bands: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        # Interleaved by pixel, all bands are unpacked to get any; and are read sooner than several, if not packed.
+        bands = np.arange(self.shape[0]) if self.by_pixel and (self.packed or len(bands) > 3) else bands
+        size = len(bands) * area.size * self.dtype.itemsize
+        with self._opened(size > HUGE_TILE and self.by_pixel) as dataset:
+            for some in np.array_split(bands, min(len(bands), 1 + size // HUGE_TILE * 8)):
+                yield some, dataset.read(self.indexes[some].tolist(), window=_ranges(area), out_dtype=self.dtype)
+
+    def shown(self, area: Window) -> np.ndarray | None:
+        if not (self.alpha or self.masked):
+            return None
+        with self._opened(False) as dataset:
+            window = _ranges(area)
+            return (dataset.read(self.alpha, window=window) if self.alpha else dataset.read_masks(1, window=window)) > 0
+
+    @contextmanager
+    def _opened(self, huge: bool) -> Iterator[Any]:
+        """GDAL holds a tile both packed and unpacked, so huge ones are taken one at a time and let go."""
         try:
-            # Interleaved by pixel, all bands are decoded to get any.
-            self._decode(tile, area, np.arange(len(tile.has)) if self.by_pixel else bands)
+            with _decoding_huge if huge else nullcontext(), gdal_settings():
+                if getattr(_handles, "key", None) != (self.name, self.version):
+                    with rasterio.Env(GTIFF_DIRECT_IO=not self.packed):
+                        _handles.dataset, _handles.key = rasterio.open(self.name), (self.name, self.version)
+                yield (dataset := _handles.dataset)
+                if huge or threading.current_thread() is threading.main_thread():  # which would hold it for good
+                    _handles.__dict__.clear()
+                    dataset.close()
         except RasterioError as error:
             raise self.damaged(error.__cause__ or error) from None
-
-    def _decode(self, tile: Tile, area: Window, bands: np.ndarray) -> None:
-        # GDAL holds a tile both packed and unpacked, so huge ones are taken one at a time and let go.
-        huge = self.by_pixel and tile.nbytes > HUGE_TILE
-        with _decoding_huge if huge else nullcontext(), gdal_settings():
-            if getattr(_handles, "key", None) != (self.path, self.version):
-                _handles.dataset, _handles.key = rasterio.open(self.path), (self.path, self.version)
-            dataset, window = _handles.dataset, _ranges(area)
-            for some in np.array_split(bands, min(len(bands), 1 + tile.nbytes // HUGE_TILE * 8)):
-                tile.add(some, dataset.read(self.indexes[some].tolist(), window=window, out_dtype=self.dtype))
-            if self.alpha or self.masked:
-                shown = dataset.read(self.alpha, window=window) if self.alpha else dataset.read_masks(1, window=window)
-                tile.shown = shown > 0
-            if huge or threading.current_thread() is threading.main_thread():  # which would hold it for good
-                _handles.__dict__.clear()
-                dataset.close()
 
 
 def _ranges(window: Window) -> tuple[tuple[int, int], ...]:
@@ -96,9 +102,14 @@ def open_gdal(path: Path) -> Cube:
         grid = Grid(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
         files = tuple(Path(name).absolute() for name in dataset.files)
         dtype, shape = np.result_type(*set(dataset.dtypes)), (len(indexes), grid.height, grid.width)
-        source = GdalSource(
-            path.absolute(), version_of(path, *files), dtype, shape, dataset.block_shapes[0],
-            indexes, dataset.interleaving == Interleaving.pixel, alpha, masked,
+        by_pixel, striped = dataset.interleaving == Interleaving.pixel, dataset.block_shapes[0][1] == grid.width
+        plain = dataset.driver == "GTiff" and dataset.compression is None
+        raw = _raw_strips(dataset, path) if plain and by_pixel and striped and not (alpha or masked) else None
+        # GDAL reads any window of a plain file straight from it, but slowly if that is in strips of whole pixels.
+        packed = not plain or (by_pixel and striped)
+        source = raw or GdalSource(
+            path.absolute(), version_of(path, *files), dtype, shape, dataset.block_shapes[0], packed,
+            indexes, by_pixel, alpha, masked,
         )  # fmt: skip
         kind = "GeoTIFF" if dataset.driver == "GTiff" else dataset.driver
         return Cube(
@@ -113,6 +124,22 @@ def open_gdal(path: Path) -> Cube:
             offset=np.array(dataset.offsets)[indexes - 1],
             nodata=dataset.nodata,
         )
+
+
+def _raw_strips(dataset: Any, path: Path) -> RawSource | None:
+    """The file as a plain array, if its strips follow each other."""
+    rows, dtype = dataset.block_shapes[0][0], np.dtype(dataset.dtypes[0])
+    row_bytes = dataset.width * dataset.count * dtype.itemsize
+    starts = [
+        int(dataset.get_tag_item(f"BLOCK_OFFSET_0_{i}", "TIFF", 1) or 0) for i in range(-(-dataset.height // rows))
+    ]
+    whole = dataset.get_tag_item("BLOCK_SIZE_0_0", "TIFF", 1) == str(min(rows, dataset.height) * row_bytes)
+    ends_inside = starts[0] + dataset.height * row_bytes <= path.stat().st_size
+    if not (whole and ends_inside and starts[0] and (np.diff(starts) == rows * row_bytes).all()):
+        return None
+    with path.open("rb") as file:
+        dtype = dtype.newbyteorder("<" if file.read(1) == b"I" else ">")
+    return RawSource(path.absolute(), starts[0], dtype, (dataset.count, *dataset.shape), "bip")
 
 
 def _tags(dataset: Any, band: int, domain: str | None = None) -> dict[str, str]:

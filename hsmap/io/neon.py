@@ -14,7 +14,7 @@ from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, about
 from hsmap.io.envi_header import Header
 from hsmap.io.extras import require_extra
-from hsmap.io.tiled import ChunkedSource
+from hsmap.io.tiled import ChunkedSource, version_of
 from hsmap.io.wavelengths import bands_from
 
 DATA = "Reflectance/Reflectance_Data"
@@ -67,7 +67,11 @@ def _cube(path: Path, data: Any) -> Cube:
         grid=_grid(path, metadata["Coordinate_System"], rows, columns),
         bands=bands or Bands.named([f"band_{i + 1}" for i in range(count)]),
         source=ChunkedSource.of(
-            path, _Dataset(path.absolute(), data.name, data.shape, data.dtype), (1, 2, 0), data.chunks
+            path.absolute(),
+            version_of(path),
+            _Dataset(path.absolute(), data.name, data.shape, data.dtype),
+            (1, 2, 0),
+            data.chunks,
         ),
         stored=np.arange(count),
         layout="NEON HDF5",

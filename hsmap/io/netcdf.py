@@ -12,7 +12,7 @@ from hsmap.errors import HsmapError, about, listed
 from hsmap.io.arrays import array_cube
 from hsmap.io.extras import require_extra
 from hsmap.io.files import opened
-from hsmap.io.tiled import ChunkedSource
+from hsmap.io.tiled import ChunkedSource, version_of
 
 if TYPE_CHECKING:
     from xarray import DataArray, Dataset
@@ -71,7 +71,7 @@ def _open(path: Path, engine: str) -> Cube:
     return replace(
         cube,
         name=path.name,
-        source=ChunkedSource.of(path, array.variable, axes, array.encoding["chunks"]),
+        source=ChunkedSource.of(path, version_of(path), array.variable, axes, array.encoding["chunks"]),
         layout="Zarr" if engine == "zarr" else "NetCDF",
         files=(path,),
         nodata=UNWRITTEN if cube.nodata is None and array.dtype.kind == "f" else cube.nodata,

@@ -6,6 +6,7 @@ so they vanish with the process however it ends.
 """
 
 import mmap
+import os
 import tempfile
 import threading
 import weakref
@@ -14,7 +15,11 @@ from collections.abc import Hashable
 
 import numpy as np
 
-MOST_BYTES, MOST_TILES = 2 << 30, 64
+from hsmap.io.raw import copy_bands
+
+MOST_BYTES = 2 << 30
+MOST_TILES = min(256, os.sysconf("SC_OPEN_MAX") // 2) if hasattr(os, "sysconf") else 256  # each is an open file
+STAGED_BYTES = 16 << 20
 
 _tiles: OrderedDict[Hashable, "Tile"] = OrderedDict()
 _looking = threading.Lock()
@@ -33,9 +38,16 @@ class Tile:
         weakref.finalize(self, self._file.close)
 
     def add(self, bands: np.ndarray, values: np.ndarray) -> None:
-        for band, layer in zip(bands.tolist(), values, strict=True):
-            self._file.seek(band * layer.nbytes)
-            self._file.write(layer.data)
+        layers = np.empty(
+            (min(len(bands), max(1, STAGED_BYTES * self.shape[0] // self.nbytes)), *self.shape[1:]), self.dtype
+        )
+        for first in range(0, len(bands), len(layers)):
+            some = values[first : first + len(layers)]
+            if not (some.flags.c_contiguous and some.dtype == self.dtype):
+                copy_bands(some, np.arange(len(some)), some := layers[: len(some)])
+            for band, layer in zip(bands[first:].tolist(), some, strict=False):
+                self._file.seek(band * layer.nbytes)
+                self._file.write(layer.data)
         self._file.flush()
         self.has[bands] = True
 

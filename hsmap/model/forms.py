@@ -36,7 +36,9 @@ class Kernel(msgspec.Struct, frozen=True, eq=False, tag="kernel"):
     output: Linear
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return self.output(gaussian(self.projection(features), self.support, self.gamma))
+        # Projecting is most of the work, and never needs more digits than the features have.
+        points = (in_float32(self.projection) if features.dtype == np.float32 else self.projection)(features)
+        return self.output(gaussian(points.astype(self.support.dtype, copy=False), self.support, self.gamma))
 
 
 def gaussian(points: np.ndarray, support: np.ndarray, gamma: float) -> np.ndarray:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 PIECE_VALUES = 4 << 20  # float32 values that are worked on at once
 BLOCK_VALUES = 24 << 20  # the most that a task returns, which it needs only for a large tile
+BLOCK_PIXELS = 512 * 512  # larger tiles are shared between tasks
 MOST_DEFAULT_WORKERS = 8
 SCATTERED_CELLS = 16 << 20
 MOST_CHUNKS = 20_000
@@ -103,7 +104,7 @@ def block_shapes(cube: Cube, reads: int, writes: int, cell: int = 1) -> tuple[Sh
     cells = max(1, PIECE_VALUES // max(reads * cell**2 + writes, len(cube.bands) * cell**2 // 8))
     columns = min(width, tile_columns * max(1, cells // (tile_rows * tile_columns)))
     piece = max(1, cells // columns), math.ceil(columns / math.ceil(columns / cells))
-    rows = min(tile_rows, max(1, BLOCK_VALUES // (columns * writes)))
+    rows = min(tile_rows, max(1, min(BLOCK_VALUES // writes, BLOCK_PIXELS // cell**2) // columns))
     if rows == tile_rows:
         rows *= max(1, piece[0] // tile_rows)
     return (rows, columns), piece

@@ -63,7 +63,7 @@ def calibrate(
     elif panels is not None and white is None and certificates:
         outlines = place(panels, raw.grid, plots_crs, panel_id)
         with about("The panels" if isinstance(panels, pd.DataFrame) else panels):
-            fits = _from_panels(raw, outlines, _match(outlines, certificates, panel_id), darkness)
+            fits = _from_panels(raw, outlines, match_panels(outlines, certificates, panel_id), darkness)
         line = max((fit for fit, _ in fits.values()), key=lambda fit: fit.fitted.sum())
         if isinstance(raw, Mosaic) and line.fitted.any():
             from hsmap.workflows.carry import carry
@@ -125,7 +125,7 @@ def _key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
 
-def _match(
+def match_panels(
     outlines: gpd.GeoDataFrame, certificates: list[Certificate], column: str | None
 ) -> list[tuple[str, Certificate]]:
     """Each outline's name and certificate."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, Unpack
 
 import geopandas as gpd
@@ -21,6 +22,7 @@ from hsmap.io.spectra import INPUTS, SIDECAR, Table
 from hsmap.io.tables import as_text, find_column
 from hsmap.io.vectors import Vector, buffered, place
 from hsmap.io.wavelengths import SHORTEST_NM, number_in_name
+from hsmap.workflows.batches import batches, read_ahead
 from hsmap.workflows.blocks import check_scheduler, gather
 from hsmap.workflows.grain import FEWEST_PLOTS
 from hsmap.workflows.join import lab_values
@@ -142,20 +144,19 @@ def _measure(
     workers: int | None,
     scheduler: str | None,
 ) -> list[_Row]:
-    # Neighbours are taken together, so that they share the file's tiles.
-    cube, corners = pixels.cube, np.nan_to_num(shapely.bounds(shapes), posinf=0, neginf=0)
-    columns, rows = ~cube.grid.transform @ (corners[:, 0], corners[:, 3])
-    order = np.lexsort((columns // cube.tile[1], rows // cube.tile[0]))
-    measure = partial(_row, pixels, statistic, vegetation)
-    measured = gather(measure, list(shapes[order]), workers, "Extracting plots", scheduler)
-    return [measured[i] for i in np.argsort(order)]
+    groups, measure = batches(pixels.cube, shapely.bounds(shapes)), partial(_rows, pixels, statistic, vegetation)
+    measured = gather(measure, [shapes[group] for group in groups], workers, "Extracting plots", scheduler)
+    rows = dict(zip(chain(*groups), chain(*measured), strict=True))
+    return [rows[i] for i in range(len(shapes))]
 
 
-def _row(pixels: Pixels, statistic: str, vegetation: Formula | None, shape: shapely.Geometry | None) -> _Row:
-    patches = find_patches(shape, pixels)
-    if not patches:
-        return _Row(np.full(len(pixels), np.nan, np.float32), 0, np.nan)
-    return _Row(*reduce_patches(patches, statistic), _cover(patches, vegetation) if vegetation else np.nan)
+def _rows(pixels: Pixels, statistic: str, vegetation: Formula | None, shapes: np.ndarray) -> list[_Row]:
+    return [
+        _Row(*reduce_patches(patches, statistic), _cover(patches, vegetation) if vegetation else np.nan)
+        if patches
+        else _Row(np.full(len(pixels), np.nan, np.float32), 0, np.nan)
+        for patches in read_ahead([find_patches(shape, pixels) for shape in shapes])
+    ]
 
 
 def _cover(patches: list[Patch], vegetation: Formula) -> float:

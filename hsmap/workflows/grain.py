@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hsmap.core.grid import Window
 from hsmap.core.statistic import counts_in_squares, reduce
 from hsmap.features.extraction import Cells
+from hsmap.workflows.batches import read_ahead
 from hsmap.workflows.blocks import gather
 from hsmap.workflows.pixels import Patch, reduce_patches
 
@@ -64,13 +65,12 @@ def draw_cells(
         plot = patch(chosen[number])
         counts = counts_in_squares(np.pad(plot.inside, cell // 2), cell)
         places = np.flatnonzero(counts >= LEAST_INSIDE * cell**2)
-        drawn = []
-        for place in places[_random(plot).choice(len(places), min(count, len(places)), False)].tolist():
-            row, column = divmod(place, counts.shape[1])
-            window = Window(plot.window.row + row - cell // 2, plot.window.column + column - cell // 2, cell, cell)
-            values, pixels = reduce_patches([replace(plot, window=window, inside=whole)], statistic)
-            drawn += [(values, number, counts[row, column] == cell**2)] if pixels else []
-        return drawn
+        places = places[_random(plot).choice(len(places), min(count, len(places)), False)]
+        corners = [divmod(place, counts.shape[1]) for place in places.tolist()]
+        first = Window(plot.window.row - cell // 2, plot.window.column - cell // 2, cell, cell)
+        patches = read_ahead([[replace(plot, window=first.moved(*corner), inside=whole)] for corner in corners])
+        found = zip(corners, (reduce_patches(own, statistic) for own in patches), strict=True)
+        return [(values, number, counts[corner] == cell**2) for corner, (values, pixels) in found if pixels]
 
     drawn = [cell for cells in gather(draw, range(len(chosen)), workers) for cell in cells]
     size = cell * patch(chosen[0]).pixels.cube.grid.pixel_size

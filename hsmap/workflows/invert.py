@@ -92,7 +92,7 @@ def plan_inversion(
     if not isinstance(seen.source, Cube) and (mask is not None or plots is not None or cell_size != "auto"):
         raise HsmapError("--mask, --plots and --cell-size apply to a cube. For a table, give them to `hsmap extract`.")
     if time is not None:
-        sun_zenith = _sun(time, seen, sun_zenith)
+        sun_zenith = sun_over(time, seen, sun_zenith)
     simulation = prepare(simulated_bands(seen.name, seen.bands), leaf, prior, set, sun_zenith, prospect)
     simulation = simulation.on(_fitted_bands(simulation.bands, simulation.prior.leaf))
     if not simulation.prior.leaf and "sun_zenith" not in simulation.prior.parameters:
@@ -170,7 +170,7 @@ def _fitted_bands(bands: Bands, leaf: bool) -> Bands:
     return coarse.take(Resampling.between(bands, coarse, resolved=True).covered)
 
 
-def _sun(time: str | datetime, seen: Observed, given: float | None) -> float:
+def sun_over(time: str | datetime, seen: Observed, given: float | None) -> float:
     from rasterio.warp import transform
 
     if given is not None:

@@ -34,8 +34,8 @@ def write_map(
 ) -> tuple[list[Path], dict[Layer, LayerStatistics]]:
     """The files that were written, and each layer's statistics."""
     layers, grid, backdrop = raster.layers, raster.grid, raster.backdrop
-    images = [_named(path, layers, layer.name) for layer in layers]
-    picture, outlines = _named(path, layers, "backdrop"), _named(path, layers, "outlines").with_suffix(".gpkg")
+    images = [layer_file(path, layers, layer.name) for layer in layers]
+    picture, outlines = layer_file(path, layers, "backdrop"), layer_file(path, layers, "outlines").with_suffix(".gpkg")
     project_file = path / f"{path.resolve().name}.qgz" if names_a_folder(path) else path.with_suffix(".qgz")
     parts = {
         image: [image] + [image.with_name(f"{image.name}.ovr")] * raster.scattered
@@ -73,7 +73,7 @@ def write_map(
     return files, found
 
 
-def _named(path: Path, layers: tuple[Layer, ...], name: str) -> Path:
+def layer_file(path: Path, layers: tuple[Layer, ...], name: str) -> Path:
     """`x.tif` is the first trait, `x_uncertainty.tif` its uncertainty, and `x_<name>.tif` any other layer."""
     if names_a_folder(path):
         return path / (re.sub(r"[^\w.-]", "_", name) + ".tif")
@@ -128,9 +128,9 @@ def _blocks(raster: Raster, window: Window) -> list[np.ndarray]:
 
 def _outlines(raster: Raster, draft: Path, path: Path) -> PlotsEntry:
     """A copy of the plots, so that the project's folder holds all that it shows."""
-    from hsmap.io.vectors import write_vector
+    from hsmap.io.vectors import as_drawn, write_vector
 
-    plots = raster.plots
+    plots = as_drawn(raster.plots, raster.grid)
     label = next((name for name in plots.columns.drop("geometry") if plots[name].is_unique), None)
     write_vector(plots[[*filter(None, [label]), "geometry"]], draft, path)
     return PlotsEntry(path, None, PlotStyle(label), title="Plots")

@@ -14,7 +14,7 @@ from hsmap.workflows.campaign.flights import Flight, file_name
 from hsmap.workflows.campaign.models import Predictor
 from hsmap.workflows.campaign.steps import Step
 from hsmap.workflows.inversion import DEFAULT_TRAITS, Method
-from hsmap.workflows.invert import BEST, ENTRIES, _sun, plan_inversion
+from hsmap.workflows.invert import BEST, ENTRIES, plan_inversion, sun_over
 from hsmap.workflows.sensors import observe
 from hsmap.workflows.simulate import prepare, simulated_bands
 
@@ -44,7 +44,7 @@ def inversion_predictor(
             if not sun and "sun_zenith" not in simulation.prior.parameters:
                 raise HsmapError("a canopy's spectrum depends on the sun. Give the flight its sun_zenith or time.")
             if flight.section.time:
-                zenith = _sun(flight.section.time, observe(flight.stand_in.cube, None), flight.section.sun_zenith)
+                zenith = sun_over(flight.section.time, observe(flight.stand_in.cube, None), flight.section.sun_zenith)
                 prepare(bands, False, prior, section.set, zenith, section.prospect)
             with about(flight.raw.name):
                 require_reflectance(flight.stand_in.level, "an inversion")

@@ -18,7 +18,7 @@ from hsmap.io.files import existing, with_companions
 from hsmap.io.project_file import PlotsSection
 from hsmap.io.spectra import extraction_of, read_spectra
 from hsmap.io.vectors import as_drawn, buffered, place
-from hsmap.workflows.calibrate import _match
+from hsmap.workflows.calibrate import match_panels
 from hsmap.workflows.campaign.flights import Flight
 from hsmap.workflows.campaign.steps import Step
 from hsmap.workflows.masks import make_mask
@@ -48,7 +48,7 @@ def calibration_step(flight: Flight) -> Step:
         if section.panels:
             outlines = place(section.panels, flight.raw.grid, section.crs, section.panel_id)
             with about(section.panels):
-                _match(outlines, certificates, section.panel_id)
+                match_panels(outlines, certificates, section.panel_id)
 
     def make() -> None:
         line = hsmap.calibrate(flight.raw, **options, **section.given("wavelengths"))
