@@ -117,21 +117,25 @@ class Mosaic(Cube):
         near = self.near(window) if layers else []
         if len(near) == 1:
             return near[0].read(window, read)
-        values = np.full((layers, *window.shape), np.nan, np.float32)
+        values, filled = np.empty((layers, *window.shape), np.float32), np.zeros(window.shape, bool)
         depths = np.full((len(near), *window.shape), -1, np.float32)
         for depth, line in zip(depths, near, strict=True):
-            part = line.box.overlap(window)
-            shared = any(other.box.overlap(part).size for other in near if other is not line)
-            depth[part.within(window).slices] = line.depth(*part.centres) if shared else 0
-        while near and (wanted := depths.max(axis=0) >= 0).any():  # a line with no data there gives way to the next
+            depth[line.box.overlap(window).within(window).slices] = 0
+            shared = [other.box.overlap(line.box).overlap(window) for other in near if other is not line]
+            if shared := [part for part in shared if part.size]:
+                part = Window.around(shared)
+                depth[part.within(window).slices] = line.depth(*part.centres)
+        while near and (wanted := (depths.max(axis=0) >= 0) & ~filled).any():  # no data gives way to the next line
             best = depths.argmax(axis=0)
             for i in np.unique(best[wanted]):
-                own = wanted & (best == i)
-                part = Window.holding(own)
+                part = Window.holding(own := wanted & (best == i))
                 found = near[i].read(part.moved(window.row, window.column), read)
-                np.copyto(values[:, *part.slices], found, where=own[part.slices])
+                if (earlier := filled[part.slices]).any():  # which is quicker than copying under a mask
+                    found[:, earlier] = values[:, *part.slices][:, earlier]
+                values[:, *part.slices] = found
+                filled[part.slices] |= own[part.slices] & has_data(found)
                 depths[i, own] = -1
-                depths[:, *part.slices][:, own[part.slices] & has_data(found)] = -1
+        values[:, ~filled] = np.nan
         return values
 
 

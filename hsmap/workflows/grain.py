@@ -38,7 +38,7 @@ def measure_grain(
     between = np.nansum(np.nanvar(spectra / scale, axis=0)) if len(spectra) >= FEWEST_PLOTS else 0
     if not between > 0:
         return None
-    chosen = _evenly(len(spectra), PLOTS_FOR_GRAIN)
+    chosen = _evenly(len(spectra), PLOTS_FOR_GRAIN)[::-1]  # the last tiles to be read are the ones still unpacked
     crops = gather(lambda i: _Crop(patch(i)), chosen, workers)
     ratios: dict[int, float] = {}
     for cell in _sizes():
