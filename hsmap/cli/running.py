@@ -43,7 +43,7 @@ def show(
     if options["as_json"]:
         print(json.dumps({**values, **({"files": names} if names else {})}, allow_nan=False))
     elif not options.get("quiet"):
-        shown = [name for name in names if not name.endswith(".qml")]
+        shown = [name for name in names if not name.endswith((".qml", ".ovr"))]
         print(aligned({**facts, **({"Wrote": ", ".join(shown)} if shown else {})}))
 
 

@@ -16,7 +16,7 @@ PRIOR = 20  # the cost of a unit of log light between neighbouring lines; the ot
 SHARED_SLOPE, SHARED_CURVE, OWN_TREND, SEEN_SLOPE = 0.4, 0.4, 2.0, 0.6
 BAND_SD = {"light": 0.03, "shared": 0.02, "own": 0.01}
 INDEPENDENT_SPOTS = 60  # in one overlap; more share their errors
-LEAST_SD, PANEL_SD, SURE_SLOPE = 0.002, 0.003, 0.03
+LEAST_SD, PANEL_SD, SURE_SLOPE = 0.005, 0.003, 0.03
 DARKEST = 0.005
 
 

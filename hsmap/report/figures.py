@@ -42,8 +42,9 @@ def calibration_table(line: Calibration) -> str:
 
 def _draw_light(light: Axes, trends: Axes, calibration: Calibration) -> None:
     u = np.linspace(-1, 1, 41)
-    for line in calibration.lines:
-        light.plot(calibration.bands.wavelengths, calibration.gain / line.gain, label=literal(line.name))
+    lit = next((line for line in calibration.lines if line.panels), calibration)
+    for line in sorted(calibration.lines, key=lambda line: line.name):
+        light.plot(calibration.bands.wavelengths, lit.gain / line.gain, label=literal(line.name))
         factor = np.ones((1, len(u))) if line.trend is None else np.polynomial.polynomial.polyval(u, line.trend.T)
         trends.plot(u, 1 / np.median(factor, axis=0))
     light.set(title="Light in each flight line", xlabel="Wavelength (nm)", ylabel="Against the panels' line")
@@ -73,6 +74,7 @@ def calibration_figure(line: Calibration) -> Figure:
         (drawn,) = fits.plot(ends, gain[i] * ends + offset[i], label=f"{nm[i]:.0f} nm")
         fits.plot(x, y, "o", color=drawn.get_color())
     fits.set(title="The line in three bands", xlabel="Stored value", ylabel="Certified reflectance")
+    fits.locator_params(nbins=6)
     fits.legend()
 
     gains.semilogy(nm, gain, color=BLUE)

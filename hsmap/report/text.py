@@ -97,10 +97,10 @@ def calibration_summary(line: Calibration) -> tuple[dict[str, Any], dict[str, st
     }
     if left_out is not None:
         facts["Left out"] = f"{left_out:.2g}, predicting each panel from the others"
-    if line.lines:
-        values["lines"] = [{"name": one.name, "panels": one.panels, "light": one.light} for one in line.lines]
+    if lines := sorted(line.lines, key=lambda one: one.name):
+        values["lines"] = [{"name": one.name, "panels": one.panels, "light": one.light} for one in lines]
         facts["Light"] = listed(
-            (f"{one.name} {'(panels)' if one.panels else f'{one.light - 1:+.1%}'}" for one in line.lines), 40
+            (f"{one.name} {'(panels)' if one.panels else f'{one.light - 1:+.1%}'}" for one in lines), 40
         )
     if line.overlap:
         values["overlap"] = dict(zip(("before", "after"), line.overlap, strict=True))

@@ -69,8 +69,9 @@ def carry(raw: Mosaic, fits: Fits, across_track: bool) -> Calibration:
         terms, pivots = (_on_all(raw.bands.wavelengths, judged, part) for part in found)
         before = disagreement(overlaps.spectra)
 
+    usual = float(np.median(terms[best, 0]))
     lines = tuple(
-        _flight_line(raw, i, starts[i], terms[i], pivots[i], axes[i], i in anchors and i not in unlinked)
+        _flight_line(raw, i, starts[i], terms[i], pivots[i], axes[i], i in anchors and i not in unlinked, usual)
         for i in range(count)
     )
     calibration = replace(fits[best][0], lines=lines)
@@ -124,7 +125,14 @@ def _on_all(wavelengths: np.ndarray, judged: np.ndarray, values: np.ndarray) -> 
 
 
 def _flight_line(
-    raw: Mosaic, i: int, start: Calibration, terms: np.ndarray, pivot: np.ndarray, axis: np.ndarray, panels: bool
+    raw: Mosaic,
+    i: int,
+    start: Calibration,
+    terms: np.ndarray,
+    pivot: np.ndarray,
+    axis: np.ndarray,
+    panels: bool,
+    usual: float,
 ) -> FlightLine:
     line, factor, u = raw.lines[i], np.exp(-terms[0]), np.linspace(-1, 1, 21)
     trend = np.polynomial.polynomial.polyfit(u, np.exp(-np.outer(u, terms[1]) - np.outer(u**2, terms[2])), 4).T
@@ -135,7 +143,7 @@ def _flight_line(
         gain=start.gain * factor,
         offset=(start.offset - pivot) * factor + pivot,
         panels=panels,
-        light=float(np.median(1 / factor)),
+        light=float(np.exp(np.median(terms[0]) - usual)),
         across=tuple((axis @ np.array(t).reshape(3, 3)).tolist()),
         trend=trend if np.abs(terms[1:]).mean(axis=1).max() > SLIGHT else None,
         pivot=pivot,

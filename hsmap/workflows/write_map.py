@@ -12,7 +12,7 @@ from hsmap.core.grid import Window
 from hsmap.core.layer import Layer, LayerStatistics
 from hsmap.core.settings import interval
 from hsmap.errors import HsmapError, notice
-from hsmap.io.cog import write_layer, write_picture
+from hsmap.io.cog import Images
 from hsmap.io.cubes import TIFF_SUFFIXES
 from hsmap.io.qgz import BackdropEntry, Entry, MapEntry, PlotsEntry, extent_of, write_qgz
 from hsmap.io.qml import PlotStyle, write_style
@@ -34,13 +34,12 @@ def write_map(
 ) -> tuple[list[Path], dict[Layer, LayerStatistics]]:
     """The files that were written, and each layer's statistics."""
     layers, grid, backdrop = raster.layers, raster.grid, raster.backdrop
-    images = [layer_file(path, layers, layer.name) for layer in layers]
-    picture, outlines = layer_file(path, layers, "backdrop"), layer_file(path, layers, "outlines").with_suffix(".gpkg")
+    main = next((layer for layer in layers if layer.role == "trait"), layers[0]).name
+    images = [layer_file(path, main, layer.name) for layer in layers]
+    picture, outlines = layer_file(path, main, "backdrop"), layer_file(path, main, "outlines").with_suffix(".gpkg")
     project_file = path / f"{path.resolve().name}.qgz" if names_a_folder(path) else path.with_suffix(".qgz")
-    parts = {
-        image: [image] + [image.with_name(f"{image.name}.ovr")] * raster.scattered
-        for image in images + [picture] * bool(backdrop)
-    }
+    maps, pictures = (Images(own.grid, raster.scattered) for own in (raster, backdrop or raster))
+    parts = {image: maps.files(image) for image in images} | ({picture: pictures.files(picture)} if backdrop else {})
     files = [*(file for own in parts.values() for file in own), *(image.with_suffix(".qml") for image in images)]
     files += [project_file] * project + [outlines] * (project and raster.plots is not None)
     key = fingerprint((raster.settings, raster.block, backdrop, raster.inputs)) if raster.settings else None
@@ -52,16 +51,14 @@ def write_map(
         writers: list[Callable[[], None]] = []
         for i, (image, layer, gathered) in enumerate(zip(images, layers, statistics, strict=True)):
             own = [draft[file] for file in parts[image]]
-            writers.append(partial(write_layer, own, sheets[0], i, grid, layer, gathered, raster.tags))
+            writers.append(partial(maps.layer, own, sheets[0], i, layer, gathered, raster.tags))
             chosen = raster.tags.get("hsmap_range") if layer.role == "trait" else None
             stretch = interval(chosen, "--range", "0:300") if chosen else gathered.stretch
             write_style(draft[image.with_suffix(".qml")], layer, stretch)
             about = layer_description(layer, raster.tags)
             entries.append(MapEntry(image, layer, stretch, title=layer.name, description=about, visible=i == 0))
         if backdrop:
-            writers.insert(
-                0, partial(write_picture, [draft[file] for file in parts[picture]], sheets[1], backdrop.grid)
-            )
+            writers.insert(0, partial(pictures.picture, [draft[file] for file in parts[picture]], sheets[1]))
             entries.append(BackdropEntry(picture, title="Image"))
         gather(lambda write: write(), writers, raster.workers, "Compressing")
         if outlines in draft:
@@ -73,13 +70,12 @@ def write_map(
     return files, found
 
 
-def layer_file(path: Path, layers: tuple[Layer, ...], name: str) -> Path:
-    """`x.tif` is the first trait, `x_uncertainty.tif` its uncertainty, and `x_<name>.tif` any other layer."""
+def layer_file(path: Path, main: str, name: str) -> Path:
+    """`x.tif` is the layer `main`, `x_uncertainty.tif` its uncertainty, and `x_<name>.tif` any other layer."""
     if names_a_folder(path):
         return path / (re.sub(r"[^\w.-]", "_", name) + ".tif")
     if path.suffix.lower() not in TIFF_SUFFIXES:
         raise HsmapError(f"{path}: a map is written as GeoTIFF. End the name in .tif, or give a folder.")
-    main = next((layer for layer in layers if layer.role == "trait"), layers[0]).name
     return path.with_stem(path.stem + (name.removeprefix(main) if f"{name}_".startswith(f"{main}_") else f"_{name}"))
 
 

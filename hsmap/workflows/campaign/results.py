@@ -24,6 +24,7 @@ from hsmap.workflows.campaign.measuring import Running, mask_inputs
 from hsmap.workflows.campaign.models import Predictor, with_columns
 from hsmap.workflows.campaign.steps import Step
 from hsmap.workflows.masks import make_mask
+from hsmap.workflows.write_map import layer_file
 
 PARTS = ("predicted", "lower", "upper")
 
@@ -103,13 +104,11 @@ def _predicted(flight: Flight, columns: pd.DataFrame, predictors: Sequence[Predi
 
 def map_images(flight: Flight, predictor: Predictor) -> tuple[Path, list[Path], Path]:
     """The name that a map is written under, its layers' files in the model's order, and that of its backdrop."""
-    if not predictor.physical:
-        names = [f"{predictor.name}{ending}.tif" for ending in ("", "_uncertainty", "_flags", "_backdrop")]
-        *images, backdrop = (flight.folder / name for name in names)
-        return images[0], images, backdrop
-    folder = flight.folder / predictor.name
+    path = flight.folder / (predictor.name if predictor.physical else f"{predictor.name}.tif")
     names = [f"{trait}{ending}" for trait in predictor.traits for ending in ("", "_uncertainty")]
-    return folder, [folder / f"{name}.tif" for name in (*names, "misfit", "flags")], folder / "backdrop.tif"
+    names += ["misfit"] * predictor.physical + ["flags", "backdrop"]
+    *images, backdrop = (layer_file(path, names[0], name) for name in names)
+    return path, images, backdrop
 
 
 def map_step(
