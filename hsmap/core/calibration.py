@@ -94,17 +94,21 @@ class Calibration:
             if set(sizes) != {(len(self.bands),)} or len(line.place) != 8:
                 raise ValueError(f"what is stored for {line.name} does not fit the bands")
 
-    def for_line(self, name: str, grid: Grid) -> "Calibration":
-        """The part that is for this cube."""
+    def for_line(self, file: PurePath, grid: Grid) -> "Calibration":
+        """The part that is for this cube. Lines on one and the same grid are told apart by their names."""
         if not self.lines:
             return self
         place, near = FlightLine.place_of(grid), abs(grid.transform.determinant) ** 0.5 / 20
         found = [line for line in self.lines if np.allclose(line.place, place, 0, near)]
         if len(found) > 1:
-            found = [line for line in found if PurePath(line.name).stem == PurePath(name).stem]
+            found = [
+                line
+                for line in found
+                if f"/{file.with_suffix('').as_posix()}".endswith(f"/{PurePath(line.name).with_suffix('').as_posix()}")
+            ]
         if len(found) != 1:
             raise HsmapError(
-                f"{name} is not one of the calibration's lines ({listed(line.name for line in self.lines)}). "
+                f"{file.name} is not one of the calibration's lines ({listed(line.name for line in self.lines)}). "
                 "Run `hsmap calibrate` on all the lines as they are now, each under a name of its own."
             )
         return replace(self, gain=found[0].gain, offset=found[0].offset, lines=(found[0],))

@@ -111,7 +111,7 @@ class Cube:
                 f"{self.name} is {self.grid.width} pixels wide, but the calibration's frames are "
                 f"{calibration.columns}. Apply it to scans as recorded, before cropping or rectifying."
             )
-        calibration = calibration.for_line(self.name, self.grid)
+        calibration = calibration.for_line(self.files[0] if self.files else Path(self.name), self.grid)
         return replace(self, calibration=calibration, bands=self.bands.without(~calibration.fitted))
 
     def to_xarray(self) -> "xarray.DataArray":

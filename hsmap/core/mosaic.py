@@ -87,10 +87,11 @@ class Mosaic(Cube):
         return np.array(self.cover).T
 
     def near(self, window: Window) -> list[Placed]:
-        """The lines whose boxes reach into the window."""
+        """The lines whose boxes reach into the window, in an order that does not depend on how they were given."""
         start, stop = self._boxes[:2].T, (self._boxes[:2] + self._boxes[2:]).T
         touching = (start < np.add(window[:2], window[2:])) & (stop > window[:2])
-        return [self.placed[i] for i in np.flatnonzero(touching.all(axis=1))]
+        found = (self.placed[i] for i in np.flatnonzero(touching.all(axis=1)))
+        return sorted(found, key=lambda line: (line.box, line.cube.name))
 
     def alone(self, i: int) -> "Mosaic":
         """One line, on the mosaic's grid."""
@@ -146,9 +147,8 @@ def has_data(values: np.ndarray) -> np.ndarray:
 
 
 def mosaic(cubes: Sequence[Cube]) -> Mosaic:
-    """Cubes that share their bands and CRS, on the pixels of a typical one. Their order does not matter."""
-    cubes = sorted(cubes, key=lambda cube: (-cube.grid.transform.f, cube.grid.transform.c, cube.name))
-    lattice = _lattice([cube.grid for cube in cubes])
+    """Cubes that share their bands and CRS, on the pixels of a typical one."""
+    lattice = _lattice(sorted((cube.grid for cube in cubes), key=lambda grid: (-grid.transform.f, grid.transform.c)))
     grid, first = lattice.cut(Window.around([Placed.on(lattice, cube).box for cube in cubes])), cubes[0]
     return Mosaic(
         name=f"{min(cube.name for cube in cubes)} and {len(cubes) - 1} more",

@@ -1,5 +1,6 @@
 """Where a flight line has data, coarsely. A rectified line is a wavy ribbon in a box of no-data."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from hsmap.core.cube import Cube
 from hsmap.core.grid import Window
 
-ROWS, COLUMNS = 48, 256  # only these few rows are read, of one band
+POINTS, MOST_ROWS = 256 * 256, 512  # only these few rows are read, of one band
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +20,16 @@ class Outline:
 
     @classmethod
     def of(cls, cube: Cube) -> "Outline":
-        from scipy.ndimage import distance_transform_edt
+        from scipy.ndimage import binary_fill_holes, distance_transform_edt
 
         grid, good = cube.grid, np.flatnonzero(cube.bands.good)
-        shape = min(ROWS, grid.height), min(COLUMNS, grid.width)
+        apart = max(1, math.sqrt(grid.window.size / POINTS))
+        shape = min(MOST_ROWS, math.ceil(grid.height / apart)), math.ceil(grid.width / apart)
         step = grid.height / shape[0], grid.width / shape[1]
         rows, columns = (((np.arange(n) + 0.5) * size).astype(int) for n, size in zip(shape, step, strict=True))
         band = good[len(good) // 2 :][:1]
         seen = np.isfinite([cube.read(Window(row, 0, 1, grid.width), band)[0, 0, columns] for row in rows.tolist()])
-        # A hole in the data is not an edge.
-        inside = np.logical_or.accumulate(seen, axis=1) & np.logical_or.accumulate(seen[:, ::-1], axis=1)[:, ::-1]
+        inside = binary_fill_holes(seen)  # a hole in the data is not an edge
         return cls(distance_transform_edt(np.pad(inside, 1), np.multiply(step, grid.pixel_size)), step)
 
     def depth_at(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:

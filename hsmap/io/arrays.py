@@ -18,6 +18,7 @@ from hsmap.io.wavelengths import bands_from, bands_from_names
 if TYPE_CHECKING:
     import xarray
 
+INPUTS = "hsmap_inputs"  # in a coordinate's encoding, which arithmetic keeps, as it does not the array's
 UNEVEN = 0.1  # of a pixel
 
 
@@ -41,7 +42,8 @@ def array_cube(array: "xarray.DataArray") -> Cube:
         (dim,) = (name for name in array.dims if name not in (y, x))
     except (MissingSpatialDimensionError, ValueError):
         raise HsmapError(f"The array has dims {array.dims}. Give it the dims (wavelength, y, x).") from None
-    inputs = [*array.encoding.get("inputs", []), *filter(None, [array.encoding.get("source")])]
+    inputs = [file for coordinate in array.coords.values() for file in coordinate.encoding.get(INPUTS, [])]
+    inputs += filter(None, [array.encoding.get("source")])
     axes = tuple((dim, y, x).index(name) for name in array.dims)
     return Cube(
         name="The array",
@@ -80,7 +82,7 @@ def _grid(array: "xarray.DataArray") -> Grid:
         transform = Affine(*array["column"].attrs["transform"]) @ corner @ Affine.scale(across, down)
     else:
         transform = rio.transform()
-        if transform.is_rectilinear and min(rio.shape) > 1 and {rio.x_dim, rio.y_dim} <= set(array.coords):
+        if transform.is_rectilinear and {rio.x_dim, rio.y_dim} <= set(array.coords):
             left, width = _axis(array[rio.x_dim], transform.c, transform.a)
             top, height = _axis(array[rio.y_dim], transform.f, transform.e)
             transform = Affine(width, 0, left, 0, height, top)
@@ -90,11 +92,13 @@ def _grid(array: "xarray.DataArray") -> Grid:
 def _axis(coordinate: "xarray.DataArray", edge: float, step: float) -> tuple[float, float]:
     """The first edge and the step. Slicing leaves the stored ones stale, but otherwise they are the more exact."""
     centres, places = coordinate.values.astype(float), np.arange(coordinate.size) + 0.5
+    if len(centres) == 1:
+        return float(centres[0] - step / 2), step
     rounding = np.spacing(np.abs(coordinate.values).max())
     if np.abs(edge + step * places - centres).max() <= 1e-4 * abs(step) + rounding:
         return edge, step
     step = (centres[-1] - centres[0]) / (len(centres) - 1)
     edge = centres[0] - step / 2
     if not np.abs(edge + step * places - centres).max() < UNEVEN * abs(step) + rounding:
-        raise HsmapError(f"The {coordinate.name} coordinates are not evenly spaced. Resample to a regular grid.")
+        raise HsmapError(f"The {coordinate.name} coordinates are not evenly spaced. Leave out drop=True, or resample.")
     return float(edge), float(step)

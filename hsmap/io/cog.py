@@ -38,7 +38,7 @@ class Images:
         flags, dataset = layer.role == "flags", self._dataset(tags)
         # The driver's default, cubic, spreads no-data until a masked map vanishes when zoomed out.
         resampling, nodata = ("nearest", "255") if flags else ("average", "nan")
-        band = _band(dataset, sheets, i, "Byte" if flags else "Float32", resampling, nodata)
+        band = _band(dataset, sheets, i, "Byte" if flags else "Float32", nodata)
         SubElement(band, "Description").text = layer.name
         SubElement(band, "UnitType").text = layer.unit
         _describe(band, _statistics_tags(found, self.grid) | ({"units": layer.unit} if layer.unit else {}))
@@ -47,7 +47,7 @@ class Images:
     def picture(self, drafts: list[Path], sheets: Sheets) -> None:
         dataset = self._dataset({})
         for i, colour in enumerate(["Red", "Green", "Blue", "Alpha"]):
-            SubElement(_band(dataset, sheets, i, "Byte", "average", None), "ColorInterp").text = colour
+            SubElement(_band(dataset, sheets, i, "Byte", None), "ColorInterp").text = colour
         self._write(dataset, drafts, "average", 2)
 
     def _dataset(self, tags: Mapping[str, str]) -> Element:
@@ -67,11 +67,11 @@ class Images:
             _copy(dataset, drafts[0], driver="GTiff", **shared, **tiling, zlevel=1, predictor=predictor)
             while self.grid.window.size > VISITED_CELLS * factor**2:
                 factor *= 2
-        first = _shrunk(dataset, factor)
+        first = _shrunk(dataset, factor, resampling if factor > 1 else "nearest")
         while self.scattered and max(self.grid.window.shape) > TILE * factor:  # GDAL would average the empty ground
             factor *= 2
             overview = drafts[0].with_suffix(f".{factor}.vrt")
-            overview.write_bytes(tostring(_shrunk(dataset, factor)))
+            overview.write_bytes(tostring(_shrunk(dataset, factor, resampling)))
             for number, band in enumerate(first.findall("VRTRasterBand"), 1):
                 source = SubElement(band, "Overview")
                 SubElement(source, "SourceFilename").text = str(overview.absolute())
@@ -81,7 +81,7 @@ class Images:
         check_whole(drafts[-1], self.scattered)
 
 
-def _band(dataset: Element, sheets: Sheets, position: int, kind: str, resampling: str, nodata: str | None) -> Element:
+def _band(dataset: Element, sheets: Sheets, position: int, kind: str, nodata: str | None) -> Element:
     band = SubElement(dataset, "VRTRasterBand", dataType=kind)
     for island, file in sheets.files.items():
         size = {"xSize": str(island.width), "ySize": str(island.height)}
@@ -94,7 +94,7 @@ def _band(dataset: Element, sheets: Sheets, position: int, kind: str, resampling
             SubElement(raw, "NoDataValue").text = nodata
         described = file.path.with_suffix(f".{position}.vrt")
         described.write_bytes(tostring(plain))
-        source = SubElement(band, "SimpleSource", resampling=resampling)
+        source = SubElement(band, "SimpleSource")
         SubElement(source, "SourceFilename").text = str(described)
         SubElement(source, "SrcRect", size, xOff="0", yOff="0")
         SubElement(source, "DstRect", size, xOff=str(island.column), yOff=str(island.row))
@@ -103,9 +103,11 @@ def _band(dataset: Element, sheets: Sheets, position: int, kind: str, resampling
     return band
 
 
-def _shrunk(dataset: Element, factor: int) -> Element:
+def _shrunk(dataset: Element, factor: int, resampling: str) -> Element:
     shrunk = deepcopy(dataset)
     shrunk.attrib = {name: str(-(-int(pixels) // factor)) for name, pixels in dataset.items()}
+    for source in shrunk.iter("SimpleSource"):
+        source.set("resampling", resampling)
     for place in shrunk.iter("DstRect"):
         place.attrib = {name: str(max(int(pixels) // factor, int("Size" in name))) for name, pixels in place.items()}
     return shrunk

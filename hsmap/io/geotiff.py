@@ -1,5 +1,6 @@
 """GeoTIFF, and whatever else GDAL opens."""
 
+import math
 import re
 import shutil
 import threading
@@ -104,6 +105,8 @@ def open_gdal(path: Path) -> Cube:
         dtype, shape = np.result_type(*set(dataset.dtypes)), (len(indexes), grid.height, grid.width)
         by_pixel, striped = dataset.interleaving == Interleaving.pixel, dataset.block_shapes[0][1] == grid.width
         plain = dataset.driver == "GTiff" and dataset.compression is None
+        # Reading straight from the file would not notice that it is cut short.
+        plain = plain and path.stat().st_size > math.prod(shape) * dtype.itemsize and _has_last_blocks(dataset, path)
         raw = _raw_strips(dataset, path) if plain and by_pixel and striped and not (alpha or masked) else None
         # GDAL reads any window of a plain file straight from it, but slowly if that is in strips of whole pixels.
         packed = not plain or (by_pixel and striped)
@@ -201,9 +204,15 @@ def check_whole(path: Path, sparse: bool = False) -> None:
             raise OSError("the disk is full")
         return
     with rasterio.open(path) as file:
-        rows, columns = file.block_shapes[0]
-        last = f"{(file.width - 1) // columns}_{(file.height - 1) // rows}"
-        for band in file.indexes:
-            start, size = (int(file.get_tag_item(f"BLOCK_{k}_{last}", "TIFF", band) or 0) for k in ("OFFSET", "SIZE"))
-            if not size or start + size > path.stat().st_size:
-                raise OSError("the disk is full")
+        if not _has_last_blocks(file, path):
+            raise OSError("the disk is full")
+
+
+def _has_last_blocks(file: Any, path: Path) -> bool:
+    (rows, columns), length = file.block_shapes[0], path.stat().st_size
+    last = f"{(file.width - 1) // columns}_{(file.height - 1) // rows}"
+    for band in file.indexes:
+        start, size = (int(file.get_tag_item(f"BLOCK_{k}_{last}", "TIFF", band) or 0) for k in ("OFFSET", "SIZE"))
+        if not size or start + size > length:
+            return False
+    return True

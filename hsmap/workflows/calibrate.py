@@ -61,14 +61,15 @@ def calibrate(
     if white is not None and panels is None:
         line = _from_frames(raw, _frame(white, raw, reading), darkness, certificates)
     elif panels is not None and white is None and certificates:
+        floor = None if darkness is None else darkness.mean(axis=1)
         outlines = place(panels, raw.grid, plots_crs, panel_id)
         with about("The panels" if isinstance(panels, pd.DataFrame) else panels):
-            fits = _from_panels(raw, outlines, match_panels(outlines, certificates, panel_id), darkness)
+            fits = _from_panels(raw, outlines, match_panels(outlines, certificates, panel_id), floor)
         line = max((fit for fit, _ in fits.values()), key=lambda fit: fit.fitted.sum())
         if isinstance(raw, Mosaic) and line.fitted.any():
             from hsmap.workflows.carry import carry
 
-            line = carry(raw, {i: fit for i, fit in fits.items() if fit[0].fitted.any()}, across_track)
+            line = carry(raw, {i: fit for i, fit in fits.items() if fit[0].fitted.any()}, across_track, floor)
     else:
         raise HsmapError("Give either --panels with their --reference certificates, or a --white frame.")
 
@@ -173,7 +174,7 @@ def _from_panels(
                 Panel(name, values.shape[1], np.where(bands, np.nan, robust_mean(values)), certificate.reflectance)
             )
         middle = shapely.GeometryCollection([cores[i] for i in found]).centroid
-        fits[number] = line_from_panels(raw.bands, panels, None if dark is None else dark.mean(axis=1)), middle
+        fits[number] = line_from_panels(raw.bands, panels, dark), middle
     if not fits:
         raise HsmapError(f"no panel lies on the data of {raw.name}. Check the files, and --plots-crs.")
     for name in (name for i, (name, _) in enumerate(matches) if i not in seen):

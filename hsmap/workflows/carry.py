@@ -1,5 +1,6 @@
 """Carrying a calibration from the lines that saw the panels to the others, through their overlaps."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,6 +9,8 @@ import shapely
 from scipy.sparse.csgraph import connected_components
 
 from hsmap.core.calibration import Calibration, FlightLine
+from hsmap.core.cube import Cube
+from hsmap.core.empirical_line import line_from_panels
 from hsmap.core.levelling import Overlaps, disagreement, level, seen_slope
 from hsmap.core.mosaic import Mosaic, mosaic
 from hsmap.errors import listed, notice
@@ -22,9 +25,25 @@ POOR = 0.05
 Fits = Mapping[int, tuple[Calibration, shapely.Point]]
 
 
-def carry(raw: Mosaic, fits: Fits, across_track: bool) -> Calibration:
+def carry(raw: Mosaic, fits: Fits, across_track: bool, dark: np.ndarray | None) -> Calibration:
     """One calibration for all lines. `fits` has, for some of them, a line of their own and where its panels lie."""
+    names = {panel.name for fit, _ in fits.values() for panel in fit.panels}
+    if any({panel.name for panel in fit.panels} == names for fit, _ in fits.values()):
+        return _level(raw, fits, across_track)
+    # No line sees every panel. Once the light is evened out, they all count as the line with the brightest saw them.
+    home = max(fits, key=lambda i: max(np.nanmean(panel.certified) for panel in fits[i][0].panels))
+    with warnings.catch_warnings(action="ignore"):
+        lines, (first, middle) = _level(raw, {home: fits[home]}, across_track).lines, fits[home]
+    panels = {}
+    seen = [(i, panel) for i in fits for panel in fits[i][0].panels]
+    for i, panel in sorted(seen, key=lambda pair: pair[1].pixels):
+        values = (lines[i].gain * panel.measured + lines[i].offset).astype(np.float32)[:, None, None]
+        lines[i].remove_trend(values, raw.lines[i].grid.window_around(fits[i][1].bounds), np.arange(len(values)))
+        panels[panel.name] = replace(panel, measured=(values.ravel() - first.offset) / first.gain)
+    return _level(raw, {home: (line_from_panels(raw.bands, list(panels.values()), dark), middle)}, across_track)
 
+
+def _level(raw: Mosaic, fits: Fits, across_track: bool) -> Calibration:
     def merit(i: int) -> tuple[int, int]:
         return len(fits[i][0].panels), min(panel.pixels for panel in fits[i][0].panels)
 
@@ -124,6 +143,13 @@ def _on_all(wavelengths: np.ndarray, judged: np.ndarray, values: np.ndarray) -> 
     return np.apply_along_axis(lambda known: np.interp(wavelengths, wavelengths[judged], known), -1, values)
 
 
+def _name(raw: Mosaic, line: Cube) -> str:
+    """The line's name, with as many of its folders as it takes to tell it from the others."""
+    own, *others = (one.files[0].parts if one.files else (one.name,) for one in (line, *raw.lines))
+    count = next((n for n in range(1, len(own)) if sum(other[-n:] == own[-n:] for other in others) == 1), 1)
+    return "/".join(own[-count:])
+
+
 def _flight_line(
     raw: Mosaic,
     i: int,
@@ -138,7 +164,7 @@ def _flight_line(
     trend = np.polynomial.polynomial.polyfit(u, np.exp(-np.outer(u, terms[1]) - np.outer(u**2, terms[2])), 4).T
     t = line.grid.transform
     return FlightLine(
-        name=line.name,
+        name=_name(raw, line),
         place=FlightLine.place_of(line.grid),
         gain=start.gain * factor,
         offset=(start.offset - pivot) * factor + pivot,

@@ -1,7 +1,7 @@
 """To and from xarray. Only the Python API pays for importing it."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
@@ -10,9 +10,11 @@ import numpy as np
 
 from hsmap.core.bands import Bands
 from hsmap.core.cube import Cube
+from hsmap.core.grid import Window
 from hsmap.core.layer import Layer
 from hsmap.errors import HsmapError
-from hsmap.io.arrays import array_cube
+from hsmap.io.arrays import INPUTS, array_cube
+from hsmap.model.model import Flag
 from hsmap.workflows.blocks import Raster, block_shapes, lazy_array
 
 if TYPE_CHECKING:
@@ -22,7 +24,7 @@ ROLE = "hsmap_role"
 Options = ParamSpec("Options")
 Plan = TypeVar("Plan")
 Labelled = TypeVar("Labelled")
-_origins: WeakValueDictionary[tuple[str | None, ...], Cube | Raster] = WeakValueDictionary()
+_origins: WeakValueDictionary[tuple[str, Hashable], Cube | Raster] = WeakValueDictionary()
 
 
 def public(name: str, plan: Callable[Options, Plan], label: Callable[[Plan], Labelled]) -> Callable[Options, Labelled]:
@@ -43,7 +45,7 @@ def cube_raster(cube: Cube) -> Raster:
 
 def cube_array(cube: Cube) -> "xarray.DataArray":
     array = to_array(cube_raster(cube))
-    _remember(cube, array)
+    _origins[array.data.name, None] = cube
     return array
 
 
@@ -56,13 +58,9 @@ def as_cube(array: "xarray.DataArray") -> Cube:
     return replace(origin, bands=cube.bands.without(~origin.bands.good)) if same else cube
 
 
-def _remember(origin: Cube | Raster, *arrays: "xarray.DataArray") -> None:
-    _origins[tuple(array.data.name for array in arrays)] = origin
-
-
-def _origin(*arrays: "xarray.DataArray") -> Cube | Raster | None:
-    """What these lazy arrays came from. Any change to their values gives them other names."""
-    return _origins.get(tuple(array.data.name if array.chunks else None for array in arrays))
+def _origin(array: "xarray.DataArray") -> Cube | Raster | None:
+    """What a lazy array came from. Any change to its values gives it another name."""
+    return _origins.get((array.data.name, array.name if array.ndim == 2 else None)) if array.chunks else None
 
 
 def to_array(raster: Raster) -> "xarray.DataArray":
@@ -87,9 +85,9 @@ def to_array(raster: Raster) -> "xarray.DataArray":
     if grid.crs:
         array.rio.write_crs(grid.crs, inplace=True)
     array.rio.write_nodata(np.nan, inplace=True)
-    array.encoding["inputs"] = [str(path) for path in raster.inputs]
+    array.coords[array.rio.grid_mapping].encoding[INPUTS] = [str(path) for path in raster.inputs]
     array.encoding["workers"] = raster.workers
-    _remember(raster, array)
+    _origins[array.data.name, None] = raster
     return array
 
 
@@ -104,7 +102,8 @@ def to_dataset(raster: Raster) -> "xarray.Dataset":
         if layer.role == "flags":
             variable = variable.copy(data=variable.data.astype(np.uint8)).assign_attrs(_FillValue=np.uint8(255))
         variables[layer.name] = variable.assign_attrs({ROLE: layer.role, "units": layer.unit})
-    _remember(raster, *variables.values())
+    for name, variable in variables.items():
+        _origins[variable.data.name, name] = raster
     if clash := set(variables) & {"x", "y", *array.coords} - {"band"}:
         raise HsmapError(f"xarray keeps the name '{clash.pop()}' for a coordinate. Give the layer another name.")
     return xarray.Dataset(variables, attrs=dict(raster.tags))
@@ -132,20 +131,47 @@ def as_raster(data: "xarray.Dataset | xarray.DataArray") -> Raster:
     tags = {
         key: str(value) for key, value in (first.attrs | data.attrs).items() if key.startswith("hsmap_") and key != ROLE
     }
-    # Results are written as they are, with none of the guesses about fill values that suit a sensor's file.
+    mapped = len(layers) == len(names)
     raster = replace(
         cube_raster(cube),
-        compute=functools.partial(cube.source.read, bands=cube.stored),
+        compute=functools.partial(
+            _stored, cube, [i for i, layer in enumerate(layers) if layer.role == "flags"] * mapped
+        ),
         tags=tags,
-        layers=tuple(layers) if len(layers) == len(names) else (),
+        layers=tuple(layers) * mapped,
         workers=first.encoding.get("workers"),
     )
     return _unchanged(raster, variables)
 
 
+def _stored(cube: Cube, flags: list[int], window: Window) -> np.ndarray:
+    """Results are written as they are, with none of the guesses about fill values that suit a sensor's file."""
+    values = cube.source.read(window, cube.stored)
+    for i in flags:
+        values[i] = np.nan_to_num(values[i], nan=Flag.NO_DATA)
+        if not np.isin(values[i], list(Flag)).all():
+            raise HsmapError(
+                f"{cube.bands.names[i]} no longer holds flags. Drop it, or leave it out of the arithmetic."
+            )
+    return values
+
+
 def _unchanged(raster: Raster, variables: list["xarray.DataArray"]) -> Raster:
-    """The raster that was planned, if these variables are all of it: that one can be resumed, and has its backdrop."""
-    origin = _origin(*variables)
-    if not isinstance(origin, Raster) or (raster.grid, raster.bands.names) != (origin.grid, origin.bands.names):
+    """The raster as planned, if these are its own layers: that can be resumed, and skips the ground between tiles."""
+    origin = _origin(variables[0])
+    if not isinstance(origin, Raster) or raster.grid != origin.grid or any(_origin(v) is not origin for v in variables):
         return raster
+    if raster.bands.names != origin.bands.names:
+        if variables[0].ndim == 3:
+            return raster
+        which = [origin.bands.names.index(name) for name in raster.bands.names]
+        origin = replace(
+            origin,
+            compute=functools.partial(_some, origin.compute, which),
+            settings=origin.settings and (origin.settings, which),
+        )
     return replace(origin, bands=raster.bands, tags=raster.tags or origin.tags, layers=raster.layers)
+
+
+def _some(compute: Callable[[Window], np.ndarray], which: list[int], window: Window) -> np.ndarray:
+    return compute(window)[which]
