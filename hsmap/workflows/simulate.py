@@ -140,9 +140,7 @@ def prior_text(prior: PathName) -> tuple[str, Path | None]:
         return BUILT_IN[prior.lower()].read_text("utf-8"), None
     if not isinstance(prior, PathLike) and not Path(prior).suffix and not Path(prior).exists():
         raise HsmapError(f"There is no prior '{prior}'. Give a TOML file, or a name. {choices(prior, BUILT_IN)}")
-    if not (text := read_text(path := existing(prior), LARGEST_PRIOR)).strip():
-        raise HsmapError(f"{path} is empty. `hsmap simulate --show-prior crop` prints a prior to start from.")
-    return text, path
+    return read_text(existing(prior), LARGEST_PRIOR), existing(prior)
 
 
 def prepare(
@@ -167,6 +165,8 @@ def prepare(
         settings["sun_zenith"] = float(sun_zenith)
     with about(name := str(path or f"The prior '{prior}'")):
         parsed = parse_prior(text, settings, leaf, prospect)
+    if not (text.strip() or set):
+        raise HsmapError(f"{name} is empty. `hsmap simulate --show-prior crop` prints a prior to start from.")
     if not parsed.soils or parsed.leaf:
         return Simulation(name, parsed, bands, None, tuple(with_companions(path)))
     file = path.parent / parsed.soils if path else Path(parsed.soils)
