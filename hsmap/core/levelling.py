@@ -8,7 +8,6 @@ that it needs.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,8 @@ PRIOR = 20  # the cost of a unit of log light between neighbouring lines; the ot
 SHARED_SLOPE, SHARED_CURVE, OWN_TREND, SEEN_SLOPE = 0.4, 0.4, 2.0, 0.6
 BAND_SD = {"light": 0.03, "shared": 0.02, "own": 0.01}
 INDEPENDENT_SPOTS = 60  # in one overlap; more share their errors
-LEAST_SD, PANEL_SD, SURE_SLOPE = 0.005, 0.003, 0.03
+LEAST_SD, PANEL_SD = 0.005, 0.003
+SCENE_SLOPE = 0.05  # an even scene can show this much by itself
 DARKEST = 0.005
 
 
@@ -37,14 +37,14 @@ def disagreement(spectra: np.ndarray) -> float | None:
     return float(np.sqrt(np.sum((one - other)[known] ** 2) / size)) if size > 0 else None
 
 
-def seen_slope(u: np.ndarray, spectra: np.ndarray) -> tuple[float, float]:
-    """How one line's brightness rises across its track, and from 0 to 1 how sure that is.
+def _seen_slope(u: np.ndarray, spectra: np.ndarray) -> float:
+    """How one line's brightness rises across its track; zero unless that is clear.
 
     What the spectra's shapes explain, such as soil against crop or a gradient in the field, is not counted.
     """
     logs = np.log(np.maximum(spectra, DARKEST))
     if len(logs) < 40 or logs.shape[1] < 3:
-        return 0.0, 0.0
+        return 0.0
     brightness = logs.mean(axis=1)
     shapes = logs - brightness[:, None]
     scores = np.linalg.svd(shapes - shapes.mean(axis=0), full_matrices=False)[0][:, : min(6, logs.shape[1] - 1)]
@@ -53,15 +53,16 @@ def seen_slope(u: np.ndarray, spectra: np.ndarray) -> tuple[float, float]:
         design, brightness, np.ones(len(u)), np.zeros((0, design.shape[1])), np.zeros(0), np.zeros(0)
     )
     error = 2 * sd * np.sqrt(np.linalg.pinv(design.T * weights @ design)[0, 0])  # neighbours are not independent
-    return float(fit[0]), float(min(1, SURE_SLOPE / max(error, 1e-9)))
+    return float(fit[0]) if abs(fit[0]) > max(SCENE_SLOPE, 1.5 * error) else 0.0
 
 
 def level(
-    overlaps: Overlaps, anchors: dict[int, float], slopes: np.ndarray, offsets: np.ndarray, trend: bool
+    overlaps: Overlaps, anchors: dict[int, float], offsets: np.ndarray, scenes: list[tuple[np.ndarray, np.ndarray]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """g, s and q as lines by 3 by bands; and lines by bands, the reflectance that more light leaves unchanged.
 
-    `anchors` are the lines that are right as they are at some u, and `slopes` each line's `seen_slope`.
+    `anchors` are the lines that are right as they are at some u. `scenes` holds places u and their spectra from all
+    over each line; with none, trends are left as they are.
     The `offsets` of the empirical lines hold dark current, which is fixed, and haze, which grows with the light.
     The share of haze is the one that fits best.
     """
@@ -69,7 +70,9 @@ def level(
     for haze in np.linspace(0, 1, 5):
         pivots = haze * np.minimum(offsets, 0)
         lit = np.maximum(overlaps.spectra - pivots[overlaps.lines], DARKEST)
-        terms = _solve(overlaps, np.log(lit[:, 0] / lit[:, 1]), anchors, slopes, trend)
+        slopes = [_seen_slope(u, spectra - pivot) for (u, spectra), pivot in zip(scenes, pivots, strict=False)]
+        ratios = np.log(lit[:, 0] / lit[:, 1])
+        terms = _solve(overlaps, ratios, anchors, np.array(slopes or [0] * len(pivots)), bool(scenes))
         seen = np.einsum("slt,sltb->slb", overlaps.u[..., None] ** np.arange(3), terms[overlaps.lines])
         fits.append((disagreement(lit * np.exp(-seen) + pivots[overlaps.lines]) or 0, terms, pivots))
     return min(fits, key=lambda fit: fit[0])[1:]
@@ -95,13 +98,13 @@ def _solve(
     fixed = at(np.array(list(anchors)), np.array(list(anchors.values()))) / PANEL_SD
 
     priors = np.vstack([steps, trends, unit[-2:], terms[:, 1]])
-    costs: list[Any] = [
+    costs: list[list[float]] = [
         [1] * len(steps),
         [OWN_TREND] * len(trends),
         [SHARED_SLOPE * spacing, SHARED_CURVE],
-        SEEN_SLOPE * spacing * slopes[:, 1],
+        [SEEN_SLOPE * spacing] * count,
     ]
-    expected = np.concatenate([np.zeros(len(priors) - count), slopes[:, 0]])
+    expected = np.concatenate([np.zeros(len(priors) - count), slopes])
     bright, weights, _ = _robust(
         design, np.median(ratios, axis=1), shares, priors, expected, PRIOR * np.concatenate(costs), fixed
     )

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from hsmap.core.calibration import Calibration, FlightLine
 from hsmap.core.cube import Cube
 from hsmap.core.empirical_line import line_from_panels
-from hsmap.core.levelling import Overlaps, disagreement, level, seen_slope
+from hsmap.core.levelling import Overlaps, disagreement, level
 from hsmap.core.mosaic import Mosaic, mosaic
 from hsmap.errors import listed, notice
 from hsmap.workflows.overlaps import Spot, find_spots, spot_means
@@ -45,7 +45,8 @@ def carry(raw: Mosaic, fits: Fits, across_track: bool, dark: np.ndarray | None) 
 
 def _level(raw: Mosaic, fits: Fits, across_track: bool) -> Calibration:
     def merit(i: int) -> tuple[int, int]:
-        return len(fits[i][0].panels), min(panel.pixels for panel in fits[i][0].panels)
+        panels = fits[i][0].panels  # their bands that do not saturate, and the pixels of the smallest
+        return sum(int(np.isfinite(panel.measured).sum()) for panel in panels), min(panel.pixels for panel in panels)
 
     best, count = max(fits, key=merit), len(raw.lines)
     spots = find_spots(raw, SPOTS)
@@ -83,8 +84,8 @@ def _level(raw: Mosaic, fits: Fits, across_track: bool) -> Calibration:
         spots = [spot for spot, kept in zip(spots, used, strict=True) if kept]
         u = np.array([[_u(raw, spot, axes[i]) for i in spot[:2]] for spot in spots])
         overlaps = Overlaps(pairs[used][whole], u[whole], spectra[whole][..., judged])
-        slopes = [_slope(raw, i, axes[i], starts[i], judged) if across_track else (0, 0) for i in range(count)]
-        found = level(overlaps, anchors, np.array(slopes), offsets[:, judged], across_track)
+        scenes = [_scene(raw.lines[i].calibrated(starts[i]), axes[i], judged) for i in range(count * across_track)]
+        found = level(overlaps, anchors, offsets[:, judged], scenes)
         terms, pivots = (_on_all(raw.bands.wavelengths, judged, part) for part in found)
         before = disagreement(overlaps.spectra)
 
@@ -127,15 +128,15 @@ def _u(raw: Mosaic, spot: Spot, axis: np.ndarray) -> float:
     return float(axis @ (*raw.grid.transform @ (window.column + window.width / 2, window.row + window.height / 2), 1))
 
 
-def _slope(raw: Mosaic, i: int, axis: np.ndarray, start: Calibration, bands: np.ndarray) -> tuple[float, float]:
-    line = raw.lines[i].calibrated(start)
+def _scene(line: Cube, axis: np.ndarray, bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Places across a line, and their spectra."""
     patches = {
         w: values for w, values in sample_patches(line, np.flatnonzero(bands), SLOPE_PATCHES).items() if len(values)
     }
     places = [(*line.grid.transform @ (w.column + w.width / 2, w.row + w.height / 2), 1) for w in patches]
     spectra = np.array([values.mean(axis=0) for values in patches.values()], float).reshape(len(patches), bands.sum())
     whole = np.isfinite(spectra).all(axis=1)
-    return seen_slope((np.reshape(places, (-1, 3)) @ axis)[whole], spectra[whole])
+    return (np.reshape(places, (-1, 3)) @ axis)[whole], spectra[whole]
 
 
 def _on_all(wavelengths: np.ndarray, judged: np.ndarray, values: np.ndarray) -> np.ndarray:

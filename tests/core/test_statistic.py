@@ -17,7 +17,12 @@ NUMPY = {
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@given(st.sampled_from(list(NUMPY)), st.integers(1, 40), st.floats(0, 1), st.integers(0, 2**16))
+@given(
+    st.sampled_from(list(NUMPY)),
+    st.integers(1, 40) | st.integers(199, 260),
+    st.floats(0, 1) | st.floats(0, 0.005),
+    st.integers(0, 2**16),
+)
 def test_statistics_equal_numpy_s_with_any_share_missing(name, count, missing, seed):
     random = np.random.default_rng(seed)
     values = np.where(random.random((7, count)) < missing, np.nan, random.normal(size=(7, count))).astype("f4")

@@ -115,3 +115,23 @@ def test_a_vrt_reads_as_its_source_and_protects_it(tmp_path):
     (tmp_path / "x.tif").unlink()
     with pytest.raises(hsmap.HsmapError, match=r"x\.tif"):
         hsmap.info(tmp_path / "x.vrt")
+
+
+PLAIN = [
+    {"interleave": order, **tiles}
+    for order in ("pixel", "band")
+    for tiles in ({}, {"tiled": True, "blockxsize": 16, "blockysize": 16})
+]
+
+
+@pytest.mark.parametrize("layout", [*PLAIN, {"endianness": "big"}])
+def test_a_plain_file_is_read_in_any_window_and_refused_if_cut_short(tmp_path, layout):
+    values = np.random.default_rng(0).integers(1, 9000, (12, 70, 50)).astype("u2")
+    cube = hsmap.open_cube(path := geotiff(tmp_path / "x.tif", values, range(500, 620, 10), **layout))
+    for bands in ([7], [9, 2, 3, 3, 11], range(12)):
+        np.testing.assert_array_equal(
+            cube.read(Window(13, 9, 40, 30), np.array(bands)), values[list(bands), 13:53, 9:39]
+        )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(hsmap.HsmapError, match="damaged"):
+        hsmap.open_cube(path).to_xarray().compute()

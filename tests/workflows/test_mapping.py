@@ -77,7 +77,7 @@ def test_the_sample_scene_s_map_agrees_with_its_truth_and_plots_keep_alleys_out(
 def test_a_map_is_three_styled_cogs_that_describe_themselves(job, tmp_path):
     model = replace(job.model, traits=(replace(job.model.traits[0], unit="<b>&\u00b5g"),))
     hsmap.write(hsmap.map_trait(job.cube, model), tmp_path / "x.tif")
-    assert {path.name for path in tmp_path.iterdir()} == {
+    assert {path.name for path in tmp_path.iterdir()} - {"x.qgz", "x_backdrop.tif"} == {
         f"x{layer}.{kind}" for layer in ("", "_uncertainty", "_flags") for kind in ("tif", "qml")
     }
     with rasterio.open(tmp_path / "x.tif") as file:
@@ -145,3 +145,16 @@ def test_cells_on_a_plot_s_edge_take_their_pixels_from_inside_it(tmp_path, field
     trait = hsmap.map_trait(cube, field_model, plots=plots, cell_size=2, keep_flagged=True)["cab"].values
     assert np.isfinite(trait).sum() == 3 * 6
     assert np.nanmax(trait) - np.nanmin(trait) < 0.01
+
+
+def test_a_map_that_is_changed_in_xarray_keeps_sound_flags_and_spares_its_cube(job, here):
+    hsmap.write(hsmap.convert(job.cube), "cube.tif")
+    maps = hsmap.map_trait("cube.tif", job.model)
+    hsmap.write(maps.where(maps.ccc > 100), "high.tif")
+    np.testing.assert_array_equal(read("high_flags.tif") == 255, np.isnan(read("high.tif")))
+    hsmap.write(maps[["ccc_uncertainty"]], "one.tif")
+    np.testing.assert_array_equal(read("one.tif")[0], maps.ccc_uncertainty)
+    with pytest.raises(hsmap.HsmapError, match="no longer holds flags"):
+        hsmap.write(maps.coarsen(x=2, y=2, boundary="trim").mean(keep_attrs=True), "coarse.tif")
+    with pytest.raises(hsmap.HsmapError, match="is an input"):
+        hsmap.write(2 * maps.ccc, "cube.tif", overwrite=True)

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
 from affine import Affine
@@ -114,8 +115,38 @@ def test_calibration_evens_out_the_light_and_the_trends(scene, slopes):
     assert left < 0.3 * off
 
 
-def test_calibration_leaves_even_lines_as_they_are(scene):
-    assert errors(scene, cut(scene))[3] < 1e-3
+@pytest.mark.parametrize("light", [[1, 1, 1], [1, 1.05, 1.1], [1, 1.2, 1]])
+def test_calibration_finds_no_trend_where_only_the_light_differs(scene, light):
+    line = hsmap.calibrate(cut(scene, light=light), panels="panels.gpkg", reference="panels.csv")
+    np.testing.assert_allclose([one.light for one in line.lines], light, atol=0.004)
+
+
+def test_panels_that_lie_in_different_lines_are_pooled(tmp_path):
+    field = np.random.default_rng(0).uniform(0.1, 0.5, (3, 15, 20)).repeat(4, 1).repeat(4, 2)
+    field[:, :10, :10], field[:, :10, 70:] = 0.05, 0.6
+    counts = (500 + 20_000 * field).astype("f4")
+    lines = [
+        geotiff(tmp_path / f"{x}.tif", counts[..., x : x + 55] * light, NM, TRANSFORM @ Affine.translation(x, 0))
+        for x, light in [(0, 1), (25, 1.2)]
+    ]
+    reference = pd.DataFrame({"wavelength": [400, 900], "dark": 0.05, "bright": 0.6})
+    line = hsmap.calibrate(
+        lines, panels=boxes("panel", dark=(0, 0, 10, 10), bright=(70, 0, 80, 10)), reference=reference
+    )
+    np.testing.assert_allclose(hsmap.open_cube(lines, calibration=line).to_xarray(), field, atol=0.003)
+
+
+def test_a_plot_on_pixels_of_two_sizes_is_weighted_by_ground(tmp_path):
+    coarse = geotiff(tmp_path / "b.tif", np.full((3, 10, 10), 0.4, "f4"), NM, TRANSFORM @ Affine(2, 0, 20, 0, 2, 0))
+    plot = hsmap.extract(
+        [tile(tmp_path / "a.tif", 0.2, 0, 0), coarse], boxes("id", a=(16, 0, 32, 10)), id="id", stat="mean"
+    )
+    assert plot["550"][0] == pytest.approx(0.25 * 0.2 + 0.75 * 0.4)
+
+
+def test_lines_on_other_scales_are_refused(tmp_path):
+    with pytest.raises(hsmap.HsmapError, match="different scales"):
+        hsmap.layers([tile(tmp_path / "a.tif", 0.2, 0, 0), tile(tmp_path / "b.tif", 2000, 0, 20)], index="NDVI")
 
 
 def test_one_calibration_file_serves_each_line_under_any_name_and_no_other(scene, command):
@@ -142,7 +173,8 @@ def test_each_line_may_have_its_own_calibration(tmp_path):
     lines, fits = [tile(tmp_path / f"{i}.tif", 100 * i, 0, 20 * i) for i in (1, 2)], []
     for i, line in enumerate(lines, 1):
         fits.append(hsmap.calibrate(line, white=envi(tmp_path / "white.bil", np.full((3, 2, 2), 400 * i, "f4"), NM)))
-    np.testing.assert_allclose(hsmap.open_cube(lines, calibration=fits).to_xarray(), 0.25)
+    for cube in (lines[::-1], hsmap.open_cube(lines[::-1])):
+        np.testing.assert_allclose(hsmap.open_cube(cube, calibration=fits[::-1]).to_xarray(), 0.25)
     with pytest.raises(hsmap.HsmapError, match="3 calibrations for 2 cubes"):
         hsmap.open_cube(lines, calibration=[*fits, fits[0]])
 
