@@ -25,7 +25,7 @@ from hsmap.io.tiled import TiledSource, version_of
 from hsmap.io.wavelengths import bands_from, bands_from_names
 
 CACHE_BYTES = 32 << 20  # GDAL's default grows with the machine's memory
-HUGE_TILE = 48 << 20
+LARGE_TILE, HUGE_TILE = 16 << 20, 48 << 20
 SPARSE_TILE = 256
 MISREAD_DRIVERS = ("HDF5Image", "netCDF", "Zarr")  # GDAL takes these cubes' rows for bands
 CENTRE_TAGS = ("wavelength", "wavelengths", "central_wavelength", "centralwavelength", "central_wavelength_um")
@@ -52,27 +52,27 @@ class GdalSource(TiledSource):
         # Interleaved by pixel, all bands are unpacked to get any; and are read sooner than several, if not packed.
         bands = np.arange(self.shape[0]) if self.by_pixel and (self.packed or len(bands) > 3) else bands
         size = len(bands) * area.size * self.dtype.itemsize
-        with self._opened(size > HUGE_TILE and self.by_pixel) as dataset:
-            for some in np.array_split(bands, min(len(bands), 1 + size // HUGE_TILE * 8)):
+        with self._opened(size * self.by_pixel * self.packed) as dataset:
+            for some in np.array_split(bands, min(len(bands), 1 + size // LARGE_TILE * 2)):
                 yield some, dataset.read(self.indexes[some].tolist(), window=_ranges(area), out_dtype=self.dtype)
 
     def shown(self, area: Window) -> np.ndarray | None:
         if not (self.alpha or self.masked):
             return None
-        with self._opened(False) as dataset:
+        with self._opened(0) as dataset:
             window = _ranges(area)
             return (dataset.read(self.alpha, window=window) if self.alpha else dataset.read_masks(1, window=window)) > 0
 
     @contextmanager
-    def _opened(self, huge: bool) -> Iterator[Any]:
-        """GDAL holds a tile both packed and unpacked, so huge ones are taken one at a time and let go."""
+    def _opened(self, size: int) -> Iterator[Any]:
+        """GDAL holds a tile both packed and unpacked, so large ones are let go, and huge ones taken in turn."""
         try:
-            with _decoding_huge if huge else nullcontext(), gdal_settings():
+            with _decoding_huge if size > HUGE_TILE else nullcontext(), gdal_settings():
                 if getattr(_handles, "key", None) != (self.name, self.version):
                     with rasterio.Env(GTIFF_DIRECT_IO=not self.packed):
                         _handles.dataset, _handles.key = rasterio.open(self.name), (self.name, self.version)
                 yield (dataset := _handles.dataset)
-                if huge or threading.current_thread() is threading.main_thread():  # which would hold it for good
+                if size > LARGE_TILE or threading.current_thread() is threading.main_thread():  # which never ends
                     _handles.__dict__.clear()
                     dataset.close()
         except RasterioError as error:

@@ -68,9 +68,7 @@ class TiledSource(ABC):
             area = Window(corner.row, corner.column, *size).overlap(image)
             tile, part = self._tile(area, bands), window.overlap(area)
             out, inside = values[:, *part.within(window).slices], part.within(area).slices
-            step = max(
-                1, MAPPED_BYTES * self.shape[0] * area.height // (tile.nbytes * min(4 * part.height, area.height))
-            )
+            step = max(1, MAPPED_BYTES * self.shape[0] // tile.nbytes)
             for i in range(0, len(bands), step):
                 copy_bands(tile.values[:, *inside], bands[i : i + step], out[i : i + step])
             _hide(out, None if tile.shown is None else tile.shown[inside])
