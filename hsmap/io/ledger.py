@@ -27,7 +27,6 @@ class Ledger:
     keys: dict[str, str] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
     files: dict[str, str | None] = field(default_factory=dict)
-    overviews: dict[str, list[str]] = field(default_factory=dict)  # which only maps of scattered tiles have
     hashes: dict[str, str] = field(default_factory=dict)
 
 

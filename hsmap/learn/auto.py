@@ -101,7 +101,8 @@ class _ViewFits:
         support, found = points[order[: np.clip(plots, FEWEST_SUPPORT, MOST_SUPPORT)]], []
         for gamma in gammas:
             sizes, vectors = np.linalg.eigh(gaussian(support, support, gamma))
-            kept = sizes > 1e-12 * sizes[-1]
+            # Fainter directions add no skill, and need weights too large for float32, in which pixels are mapped.
+            kept = sizes > (3e-6 if len(noisy) else 1e-12) * sizes[-1]
             whitening = vectors[:, kept] / np.sqrt(sizes[kept])  # ridge on these features is kernel ridge
             for fit in self._ridge(*(gaussian(rows, support, gamma) @ whitening for rows in (points, noisy))):
                 output = Linear(whitening @ fit.weights, fit.intercept)

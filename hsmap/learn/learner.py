@@ -18,7 +18,7 @@ from hsmap.model.forms import in_float32
 from hsmap.model.model import Member, blend, noisy_copies
 
 MOST_OF_A_COUNT = 10_000
-ROUNDING = 3e-5  # the error, as a share of the target's sd, that float32 may add
+ROUNDING = 1e-4  # the error, as a share of the target's sd, that float32 may add to a blend
 FOLDS_FOR_WEIGHTS = 3
 Fitter = Callable[[Training], list[Member]]
 
@@ -177,5 +177,5 @@ def _setting(name: str, value: Any) -> Any:
 def _compact(member: Member, features: Features, tolerance: float) -> Member:
     """The member in float32, which maps twice as fast, if its predictions survive that."""
     single = replace(member, form=in_float32(member.form))
-    same = single.form is member.form or np.abs(single(features) - member(features)).max() <= tolerance
+    same = single.form is member.form or member.weight * np.abs(single(features) - member(features)).max() <= tolerance
     return single if same else member

@@ -69,6 +69,6 @@ class Backdrop:
 def quicklook(cube: Cube, window: Window | None = None, longest: int = 1200) -> tuple[np.ndarray, Grid]:
     """A picture of the cube or a window of it, as rows by columns by RGBA, and the picture's grid."""
     window = cube.grid.window if window is None else window.overlap(cube.grid.window)
-    backdrop = Backdrop.of(Survey([cube]), max(1, math.ceil(max(window.shape) / longest)))
+    backdrop = Backdrop.of(Survey(cube), max(1, math.ceil(max(window.shape) / longest)))
     part = backdrop.under(window)
     return np.moveaxis(backdrop.read(part), 0, -1), backdrop.grid.cut(part)

@@ -38,7 +38,7 @@ def plan_conversion(
     mask: what to keep, as for `extract`.
     """
     cube = open_cube(cube, **reading)
-    survey = Survey([cube])
+    survey = Survey(cube)
     bands, resampling = cube.bands, Resampling(np.arange(len(cube.bands)), None, cube.bands.good)
     if resample is not None:
         with about(cube.name):

@@ -76,7 +76,7 @@ def extract(
     """
     check_scheduler(scheduler)
     statistic, date = check_statistic(stat), None if date is None else str(date)
-    survey = Survey([open_cube(cube, **reading)])
+    survey = Survey(open_cube(cube, **reading))
     survey.require_data()
     grid, bands = survey.cube.grid, survey.bands
     features = place(plots, grid, plots_crs, id)

@@ -27,7 +27,7 @@ def info(source: "CubeLike | Model", **reading: Unpack[Reading]) -> dict[str, An
 
 
 def _of_cube(cube: Cube) -> dict[str, Any]:
-    grid, bands, level = cube.grid, cube.bands, Survey([cube]).level
+    grid, bands, level = cube.grid, cube.bands, Survey(cube).level
     code = grid.crs.to_epsg() if grid.crs else None
     return {
         "name": cube.name,

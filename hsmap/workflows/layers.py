@@ -57,7 +57,7 @@ def plan_layers(
     """
     if not items(index) and pcs is None and texture is None and not colour:
         raise HsmapError("No layer was asked for. Pass --index NDVI, --pcs 10 or --texture default.")
-    survey = Survey([open_cube(cube, **reading)])
+    survey = Survey(open_cube(cube, **reading))
     survey.require_data()
     cube = replace(survey.cube, bands=survey.bands)
     with about(cube.name):

@@ -67,7 +67,7 @@ def plan_map(
     """
     fitted, cube = as_model(model), open_cube(cube, **reading)
     cell = _cell(cell_size, fitted, cube)
-    survey = Survey([cube.for_cells(cell)])
+    survey = Survey(cube.for_cells(cell))
     survey.require_data()
     cube, recipe = replace(survey.cube, bands=survey.bands), fitted.recipe
     texture_names = recipe.texture.names if recipe.texture else []

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def cube_figure(cube: Cube) -> "Figure":
-    survey = Survey([cube])
+    survey = Survey(cube)
     survey.require_data()
     return image_figure(cube.name, *quicklook(cube, longest=800), survey.bands, survey.spectra)
 

@@ -34,7 +34,7 @@ def observe(source: SensorLike, sheet: str | None = None, **reading: Unpack[Read
     path = Path(source) if isinstance(source, str | PathLike) else None
     in_files = path and (path.suffix.lower() in TABLE_SUFFIXES or (path.is_dir() and path.suffix.lower() != ".zarr"))
     if not (in_files or hasattr(source, "iloc")):
-        survey = Survey([open_cube(source, **reading)])
+        survey = Survey(open_cube(source, **reading))
         return Observed(survey.name, survey.bands, survey.spectra, survey.cube.files, survey.cube)
     from hsmap.io.spectra import INPUTS, as_spectra, read_spectra
 

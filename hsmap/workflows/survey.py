@@ -73,9 +73,8 @@ def sample_patches(
 class Survey:
     """The scale, the noise and the usable bands of a cube. Nothing is read until asked for."""
 
-    def __init__(self, cubes: Sequence[Cube]) -> None:
-        (self.cube,) = cubes
-        self.name = self.cube.name
+    def __init__(self, cube: Cube) -> None:
+        self.cube, self.name = cube, cube.name
 
     @cached_property
     def spectra(self) -> np.ndarray:

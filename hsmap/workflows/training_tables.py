@@ -40,7 +40,7 @@ def load_tables(
     id = id_column(pool, id)
     if table is not None:
         pool = with_lab_values(pool, table, id, sheet)
-    return pool if sensor is None else for_sensor(pool, Survey([open_cube(sensor, **reading)])), id
+    return pool if sensor is None else for_sensor(pool, Survey(open_cube(sensor, **reading))), id
 
 
 def pooled(tables: Sequence[Spectra]) -> Spectra:

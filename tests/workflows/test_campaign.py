@@ -268,7 +268,7 @@ def test_an_unreachable_scheduler_is_named_before_any_work(moved):
     assert not Path("results").exists()
 
 
-def test_real_tiles_make_a_campaign_whose_deleted_overviews_are_made_again(real, tmp_path):
+def test_real_tiles_make_a_campaign(real, tmp_path):
     site = (real / "neon_mlbs").as_posix()
     (project := tmp_path / "forest.toml").write_text(f"""
         plots = {{ file = "{site}/crowns.gpkg", id = "indvdID" }}
@@ -278,7 +278,7 @@ def test_real_tiles_make_a_campaign_whose_deleted_overviews_are_made_again(real,
     """)
     table = pd.read_csv(hsmap.run(project).predictions)
     assert (len(table), table["N_pct_predicted"].notna().tolist()) == (27, (table["n_pixels"] > 0).tolist())
-    (tmp_path / "results/2018/N_pct.tif.ovr").unlink()
+    (tmp_path / "results/2018/N_pct_flags.tif").unlink()
     assert run_until("map N_pct 2018", project) == ["map N_pct 2018"]
 
 

@@ -51,7 +51,7 @@ def assert_same(one, other):
         np.testing.assert_array_equal(read(name.format(one)), read(name.format(other)))
 
 
-@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGTERM"])
 def test_an_interrupted_map_carries_on_from_its_finished_blocks(here, command, small_blocks, monkeypatch, how):
     computed, plain = [], blocks.Raster.read
     monkeypatch.setattr(blocks.Raster, "read", lambda raster, window: computed.append(window) or plain(raster, window))

@@ -71,11 +71,11 @@ class Flight:
     @cached_property
     def stand_in(self) -> Survey:
         """Its pixels on the scale that they will have, to try settings on before it is calibrated."""
-        survey = Survey([self.raw])
+        survey = Survey(self.raw)
         survey.require_data()
         if not self.fits_line:
             return survey
-        return Survey([open_cube(self.raw, scale=self.raw.lines[0].scale * survey.level / USUAL_LEVEL)])
+        return Survey(open_cube(self.raw, scale=self.raw.lines[0].scale * survey.level / USUAL_LEVEL))
 
 
 def file_name(text: str) -> str:

@@ -84,8 +84,6 @@ class Runner:
             raise
         for file in step.outputs:
             self.ledger.files[self._name(file)] = self._prints[file] = fingerprint(file, self.ledger.hashes)
-        overviews = (file.with_name(f"{file.name}.ovr") for file in step.outputs)
-        self.ledger.overviews[step.name] = [self._name(file) for file in overviews if file.exists()]
         self.ledger.keys[step.name] = key
         save_ledger(self.ledger, self.folder)
         return True
@@ -104,7 +102,6 @@ class Runner:
         return (
             self.ledger.keys.get(step.name) == key
             and all(file.exists() for file in step.outputs)
-            and all((self.folder / name).exists() for name in self.ledger.overviews.get(step.name, []))
             and not (self.overwrite and any(map(self._is_foreign, step.outputs)))
         )
 
