@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from pkgutil import iter_modules
 
 import numpy as np
 
@@ -12,11 +14,11 @@ from hsmap.core.calibration import Calibration
 from hsmap.core.cube import Cube
 from hsmap.core.radiometry import check_scale
 from hsmap.errors import HsmapError
+from hsmap.io import products
 from hsmap.io.calibration_file import load_calibration
 from hsmap.io.envi import DATA_SUFFIXES, data_files_of, header_of, open_envi, with_header
 from hsmap.io.files import PathName, existing, with_companions
 from hsmap.io.geotiff import open_gdal
-from hsmap.io.neon import open_neon
 from hsmap.io.netcdf import engine_for, open_netcdf
 from hsmap.io.wavelengths import MOST_BANDS, bands_from
 
@@ -63,8 +65,11 @@ def _open(path: Path, bands: Bands | None) -> Cube:
         if len(images) == 1 and not any(file.suffix.lower() in DATA_SUFFIXES for file in files):
             return _open(images[0], bands)
         return open_envi(None, path, bands)
+    for product in iter_modules(products.__path__, f"{products.__name__}."):
+        if cube := import_module(product.name).open_product(path):
+            return cube
     if engine := engine_for(path):
-        return (open_neon(path) if engine == "h5netcdf" else None) or open_netcdf(path, engine)
+        return open_netcdf(path, engine)
     if suffix in TIFF_SUFFIXES:
         return with_header(open_gdal(path), path, bands)
     header = None if suffix in GDAL_SUFFIXES else header_of(path)

@@ -135,9 +135,9 @@ def _labelled(array: "DataArray", datasets: list["Dataset"]) -> "DataArray":
     if crs is not None:
         array = array.assign_coords(spatial_ref=((), 0, crs.attrs))
     elif named := [attrs["crs"] for attrs in (array.attrs, *(data.attrs for data in datasets)) if "crs" in attrs]:
-        array = array.rio.write_crs(named[0])
+        array.rio.write_crs(named[0], inplace=True)
     elif _is("lon|longitude", x) and "x" in coords:
-        array = array.rio.write_crs(4326)
+        array.rio.write_crs(4326, inplace=True)
     south_up = array.rio.crs and "y" in coords and array.y[0] < array.y[-1] and array.rio.transform().is_rectilinear
     return array.isel(y=slice(None, None, -1)) if south_up else array
 

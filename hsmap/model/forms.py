@@ -43,9 +43,12 @@ class Kernel(msgspec.Struct, frozen=True, eq=False, tag="kernel"):
 
 def gaussian(points: np.ndarray, support: np.ndarray, gamma: float) -> np.ndarray:
     """exp(-gamma x squared distance), points by support."""
-    exponent = (2 * gamma * support) @ points.T
-    exponent -= gamma * np.einsum("ij,ij->i", support, support)[:, None]
-    exponent -= gamma * np.einsum("ij,ij->i", points, points)
+    # Two more columns bring both squared lengths into the one matrix product.
+    ones, squares = np.ones(len(support), support.dtype), np.einsum("ij,ij->i", support, support)
+    exponent = (
+        np.column_stack([2 * gamma * support, -gamma * squares, -gamma * ones])
+        @ np.column_stack([points, np.ones(len(points), points.dtype), np.einsum("ij,ij->i", points, points)]).T
+    )
     return np.exp(exponent, out=exponent).T
 
 
@@ -166,4 +169,4 @@ def in_float32(part: Any) -> Any:
         return type(part)(*map(in_float32, msgspec.structs.astuple(part)))
     if isinstance(part, tuple):
         return tuple(map(in_float32, part))
-    return part.astype(np.float32) if isinstance(part, np.ndarray) else part
+    return part.astype(np.float32, order="C") if isinstance(part, np.ndarray) else part

@@ -128,7 +128,7 @@ def comparison_summary(comparison: Comparison) -> tuple[dict[str, Any], dict[str
     facts = {
         row.label: f"R2 {row.validation.r2:6.3f}  RMSE {row.validation.rmse:.4g}"
         + (f"  behind by {row.behind:.2g} ({row.low:.2g} to {row.high:.2g})" if row.behind else "")
-        for row in comparison.ranking[:15]
+        for row in comparison.leading[:15]
     }
     return {"target": comparison.best.target, "models": rows, "verdict": comparison.verdict}, facts | {
         "Verdict": comparison.verdict

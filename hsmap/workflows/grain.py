@@ -25,6 +25,7 @@ WIDEST = 224  # pixels: the part of a plot that is looked at, and so the largest
 FURTHER = 1.25  # cells up to this much larger than the first that will do are tried for a better one
 DIP_DEPTH, DIP_RISE = 4, 1.3  # a dip is this many times below a pixel's ratio, and this much below what follows
 PLOTS_FOR_CELLS, CELLS, MOST_CELLS_A_PLOT = 80, 640, 32
+COARSE, MORE_CELLS = 5, 3  # the medians of cells this many pixels wide flip between crop and soil, so more are drawn
 LEAST_INSIDE = 0.6  # cells may overhang a plot's edge, as a map's do
 
 
@@ -59,7 +60,8 @@ def draw_cells(
 ) -> Cells | None:
     """A few hundred cells from all over some of the plots, reduced as a map would reduce them."""
     chosen = _evenly(len(spectra), PLOTS_FOR_CELLS)
-    count, whole = min(CELLS // len(chosen), MOST_CELLS_A_PLOT), np.ones((cell, cell), bool)
+    more = MORE_CELLS if cell >= COARSE and statistic != "mean" else 1
+    count, whole = min(more * CELLS // len(chosen), (more + 1) * MOST_CELLS_A_PLOT // 2), np.ones((cell, cell), bool)
 
     def draw(number: int) -> list[tuple[np.ndarray, int, bool]]:
         plot = patch(chosen[number])

@@ -90,7 +90,7 @@ def test_a_cube_gives_a_folder_of_maps_and_a_model_that_repeats_them(here, comma
     cube = "flight.bil --calibration line.json"
     assert command(f"invert {cube} --time 2026-06-21T11:00Z -n 4000 --save-model models/x.hsmap -o out").code == 0
     names = {f"{trait}{part}" for trait in ("cab", "lai", "ccc") for part in ("", "_uncertainty")} | {"misfit", "flags"}
-    assert {path.stem for path in Path("out").glob("*.tif")} == names
+    assert {path.stem for path in Path("out").glob("*.tif")} == names | {"backdrop"}
     command(f"map {cube} --model models/x.hsmap -o again")
     np.testing.assert_array_equal(read("again/ccc.tif"), read("out/ccc.tif"))
     by_angle = hsmap.invert("flight.bil", calibration="line.json", sun_zenith=27.6, n=4000)  # noon at 51 degrees north

@@ -14,6 +14,7 @@ from hsmap.core.grid import Grid
 from hsmap.errors import HsmapError, about
 from hsmap.io.envi_header import Header
 from hsmap.io.extras import require_extra
+from hsmap.io.netcdf import engine_for
 from hsmap.io.tiled import ChunkedSource, version_of
 from hsmap.io.wavelengths import bands_from
 
@@ -36,8 +37,10 @@ class _Dataset:
             return file[self.name][slices]
 
 
-def open_neon(path: Path) -> Cube | None:
-    """The cube, or None if the HDF5 file is not laid out as NEON's are."""
+def open_product(path: Path) -> Cube | None:
+    """The cube, or None for any file but HDF5 that is laid out as NEON's are."""
+    if engine_for(path) != "h5netcdf":
+        return None
     with about(path):
         require_extra("formats", "reading it", "h5py")
         import h5py
