@@ -58,7 +58,7 @@ def measure_grain(
 def draw_cells(
     patch: Callable[[int], Patch], spectra: np.ndarray, cell: int, statistic: str, workers: int | None
 ) -> Cells | None:
-    """A few hundred cells from all over some of the plots, reduced as a map would reduce them."""
+    """Cells from all over some of the plots, reduced as a map would reduce them."""
     chosen = _evenly(len(spectra), PLOTS_FOR_CELLS)
     more = MORE_CELLS if cell >= COARSE and statistic != "mean" else 1
     count, whole = min(more * CELLS // len(chosen), (more + 1) * MOST_CELLS_A_PLOT // 2), np.ones((cell, cell), bool)
