@@ -6,7 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -38,7 +38,7 @@ MOST_CHUNKS = 20_000
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Shape = tuple[int, int]
-_limits: list[threadpool_limits] = []
+_limits: list[ExitStack] = []
 _limiting = threading.Lock()
 
 
@@ -112,16 +112,25 @@ def block_shapes(cube: Cube, reads: int, writes: int, cell: int = 1) -> tuple[Sh
 
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """BLAS's threads would fight the workers. Its setting is global, so the last worker to leave restores it."""
+    """BLAS's threads would fight the workers. Its setting is global, so it lasts until the last worker leaves."""
     with _limiting:
-        _limits.append(_limits[0] if _limits else threadpool_limits(1))
+        _limits.append(_limits[0] if _limits else _limit_blas())
     try:
         yield
     finally:
         with _limiting:
             limit = _limits.pop()
             if not _limits:
-                limit.restore_original_limits()
+                limit.close()
+
+
+def _limit_blas() -> ExitStack:
+    """threadpoolctl heeds only the thread that set a limit, so one thread of its own both sets and lifts it."""
+    stack = ExitStack()
+    keeper = stack.enter_context(ThreadPoolExecutor(1))
+    limit = keeper.submit(threadpool_limits, 1).result()
+    stack.callback(lambda: keeper.submit(limit.restore_original_limits).result())
+    return stack
 
 
 def _alone(work: Callable[[Item], Result], item: Item) -> Result:
