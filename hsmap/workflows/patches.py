@@ -1,6 +1,8 @@
 """Finding a plot's pixels, in a cube or in the lines of a mosaic."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import shapely
@@ -21,27 +23,38 @@ def find_patches(shape: shapely.Geometry | None, pixels: Pixels) -> list[Patch]:
     """
     if shape is None or shape.is_empty or not np.isfinite(shape.bounds).all():
         return []
-    cube, patches = pixels.cube, _inside(shape, pixels, False)
-    if sizes := [patch.pixels.cube.grid.pixel_size for patch in patches]:
-        # Small pixels would outvote large ones, so a plot on both takes the mosaic's.
-        return patches if max(sizes) < SAME_SIZE * min(sizes) else _inside(shape, pixels, True) or patches
+    cube = pixels.cube
+    patches = _on_lines(shape, pixels, cube) if isinstance(cube, Mosaic) else _on_grid(shape, pixels)
+    if patches:
+        return patches
     spots = shapely.get_parts(shape) if shape.geom_type == "MultiPoint" else [shape.representative_point()]
     windows = [cube.grid.window_around(spot.bounds) for spot in spots]
     return [Patch(pixels, w, np.ones((1, 1), bool)) for w in windows if np.isfinite(cube.read(w, pixels.bands)).any()]
 
 
-def _inside(shape: shapely.Geometry, pixels: Pixels, as_one: bool) -> list[Patch]:
-    cube, patches = pixels.cube, []
-    near = cube.near(cube.grid.window_around(shape.bounds).padded(1)) if isinstance(cube, Mosaic) and not as_one else []
-    for i, line in enumerate([placed.cube for placed in near] if len(cube.lines) > 1 and not as_one else [cube]):
-        window = line.grid.window_around(shape.bounds).overlap(line.grid.window)
-        inside = centres_inside([shape], line.grid.cut(window))
-        if len(near) > 1 and inside.any() and isinstance(cube, Mosaic):
-            inside = inside & ~_taken(cube, near[i], window, pixels.bands[:1])
-        if inside.any():
-            box = Window.holding(inside)
-            own = pixels if line is cube else replace(pixels, cube=replace(line, bands=cube.bands))
-            patches.append(Patch(own, box.moved(window.row, window.column), inside[box.slices]))
+def _on_grid(
+    shape: shapely.Geometry, pixels: Pixels, taken: Callable[[Window], np.ndarray] | None = None
+) -> list[Patch]:
+    """The pixels of the cube's own grid, less any that are `taken`: one patch, or none."""
+    grid = pixels.cube.grid
+    window = grid.window_around(shape.bounds).overlap(grid.window)
+    inside = centres_inside([shape], grid.cut(window))
+    if taken and inside.any():
+        inside = inside & ~taken(window)
+    if not inside.any():
+        return []
+    box = Window.holding(inside)
+    return [Patch(pixels, box.moved(window.row, window.column), inside[box.slices])]
+
+
+def _on_lines(shape: shapely.Geometry, pixels: Pixels, mosaic: Mosaic) -> list[Patch]:
+    near, patches = mosaic.near(mosaic.grid.window_around(shape.bounds).padded(1)), []
+    for placed in near:
+        taken = partial(_taken, mosaic, placed, band=pixels.bands[:1]) if len(near) > 1 else None
+        patches += _on_grid(shape, replace(pixels, cube=replace(placed.cube, bands=mosaic.bands)), taken)
+    sizes = [patch.pixels.cube.grid.pixel_size for patch in patches]
+    if sizes and max(sizes) >= SAME_SIZE * min(sizes):  # small pixels would outvote large ones, so take the mosaic's
+        return _on_grid(shape, pixels) or patches
     return patches
 
 

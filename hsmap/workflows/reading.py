@@ -55,6 +55,7 @@ def open_cube(cube: CubeLike, **reading: Unpack[Reading]) -> Cube:
         )
     shared: dict[str, Any] = dict(reading)
     lines = [read_cube(one, **shared | {"calibration": own}) for one, own in zip(sources, cycle(calibrations))]
+    # A file that is named twice counts once. Arrays cut from one file are different lines.
     lines = list({line.files[0] if line.files and line.layout != "xarray" else line: line for line in lines}.values())
     _require_alike(lines)
     return mosaic(lines) if len(lines) > 1 else lines[0]

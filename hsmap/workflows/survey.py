@@ -15,7 +15,7 @@ from hsmap.workflows.blocks import gather
 
 PATCH = 4, 32  # rows and columns: a few patches cost a few tiles, where scattered pixels would cost them all
 FEW_PATCHES, MANY_PATCHES, MOST_PATCHES = 32, 400, 4000
-OTHER_SCALE = 50
+LINES_APART = 50  # one line may be all water and the next all crop, but only another scale differs this much
 CONCLUSIVE = 100  # a cube this many times the largest sample may have data that the sample misses
 
 
@@ -105,11 +105,13 @@ class Survey:
         notice(f"A sample of {self.name} holds no data, so its scale and noise are not checked.")
 
     def _require_one_scale(self) -> None:
-        lines, some = self.cube.lines, np.flatnonzero(self.bands.good & ~self.bands.water_vapour)
+        if len(lines := self.cube.lines) == 1:
+            return
+        some = np.flatnonzero(self.bands.good & ~self.bands.water_vapour)
         some = some[:: 1 + len(some) // 8]
-        if len(lines) > 1 and self.bands.spectral and len(some):
+        if self.bands.spectral and len(some):
             levels = np.array([level(sample(line, some, FEW_PATCHES // 4), self.bands.take(some)) for line in lines])
-            if np.any(levels > 0) and np.nanmax(levels) > OTHER_SCALE * (low := levels[levels > 0].min()):
+            if np.any(levels > 0) and np.nanmax(levels) > LINES_APART * (low := levels[levels > 0].min()):
                 dim, bright = (lines[int(np.nanargmin(np.abs(levels - end)))] for end in (low, np.nanmax(levels)))
                 raise HsmapError(
                     f"{dim.name} reaches {low:.4g} and {bright.name} {np.nanmax(levels):.4g}, so they are on different "
